@@ -1,0 +1,30 @@
+/* Runs a graph in this process, through the same program and kernels as its bundle. */
+#ifndef QCC_CODEGEN_EXECUTOR_H
+#define QCC_CODEGEN_EXECUTOR_H
+
+#include "ir/graph.h"
+
+typedef struct Executor Executor;
+
+/* Sees each input and each result of a step, quantized ones as stored, one at a time and in order.
+ * The data lasts only for the call. */
+typedef void ExecutorWatch(void *context, const Value *v, const Tensor *t);
+
+typedef struct {
+    int threads;          /* 0: all that the process may use */
+    const char *isa;      /* spelled as for QCC_ISA, and like it a cap; NULL reads the variable */
+    const char *provider; /* likewise for QCC_PROVIDER; "own" gives the same bits everywhere */
+    ExecutorWatch *watch; /* optional */
+    void *context;
+} ExecutorOptions;
+
+/* The graph must not change while the executor lives. */
+Executor *executor_create(const Graph *g, const ExecutorOptions *options, Diag *diag);
+/* A tensor for each input of the graph, and for each output; those are made in `arena`. */
+bool executor_run(Executor *executor, Arena *arena, const Tensor *in, Tensor *out, Diag *diag);
+/* The instruction set in use. */
+const char *executor_isa(const Executor *executor);
+/* Accepts NULL. */
+void executor_free(Executor *executor);
+
+#endif

@@ -1,0 +1,40 @@
+/* The whole pipeline: from a model and samples to a bundle. */
+#ifndef QCC_COMPILER_COMPILE_H
+#define QCC_COMPILER_COMPILE_H
+
+#include "compiler/data/data.h"
+#include "compiler/import/import.h"
+#include "passes/pass.h"
+
+typedef struct {
+    const char *model;
+    ImportOptions import;
+    bool use_global_stats;
+    Strings rule_files;
+    Inspection inspection;
+
+    bool float_only;
+    DataOptions calibration; /* its path may be NULL if nothing calibrates */
+    int optimization;        /* 0, 1 or 2 */
+    bool has_min_sqnr;
+    double min_sqnr_db;
+    int threads; /* 0: all that the process may use */
+
+    const char *folder;
+    const char *name; /* NULL: made from the model's file name */
+    FILE *summary;    /* NULL for none */
+} CompileOptions;
+
+/* The command line's exit statuses. */
+typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_GATE_MISSED } Outcome;
+
+Outcome compile_bundle(const CompileOptions *options, Diag *diag);
+/* Imports the model and runs the named passes. With NULL it runs those of a float build, and
+ * refuses unsupported operators. */
+Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings *pass_names,
+                     Diag *diag);
+
+Ports graph_input_ports(Arena *arena, const Graph *g);
+Ports graph_output_ports(Arena *arena, const Graph *g);
+
+#endif

@@ -1,0 +1,16 @@
+#include "compiler/progress.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+void progress_show(const Diag *diag, const char *what, int64_t done, int64_t total) {
+    static const char bar[] = "##############################";
+    enum { WIDTH = sizeof bar - 1 };
+    if (!diag->stream || !isatty(fileno(diag->stream)))
+        return;
+    fputs("\r\033[K", diag->stream);
+    if (done < total)
+        fprintf(diag->stream, "%s [%-*.*s] %" PRId64 "/%" PRId64 "\r", what, WIDTH,
+                (int)(done * WIDTH / total), bar, done, total);
+    fflush(diag->stream);
+}

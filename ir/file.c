@@ -1,0 +1,110 @@
+#include "ir/file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return diag_file_error(diag, path, "is %s, where a file was expected",
+                               S_ISDIR(status.st_mode) ? "a folder" : "a device or a pipe");
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    uint8_t *data = arena_alloc(arena, (size_t)status.st_size + 1, 1);
+    *out = (Bytes){data, fread(data, 1, (size_t)status.st_size, stream)};
+    int error = ferror(stream) ? errno : 0;
+    fclose(stream);
+    return !error || diag_file_error(diag, path, "cannot read: %s", strerror(error));
+}
+
+bool new_file_open(Arena *arena, const char *path, NewFile *file, Diag *diag) {
+    /* Renaming onto /dev/stdout or a pipe would replace it. */
+    struct stat status;
+    bool direct = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    *file = (NewFile){.path = path};
+    if (!direct)
+        file->temporary = arena_printf(arena, "%s.%ld.tmp", path, (long)getpid());
+    file->stream = fopen(direct ? path : file->temporary, "wb");
+    return file->stream || diag_file_error(diag, path, "cannot write: %s", strerror(errno));
+}
+
+bool new_file_commit(NewFile *file, Diag *diag) {
+    bool written = !ferror(file->stream);
+    written = fclose(file->stream) == 0 && written;
+    file->stream = NULL;
+    if (written && (!file->temporary || rename(file->temporary, file->path) == 0))
+        return true;
+    diag_file_error(diag, file->path, "cannot write: %s", strerror(errno));
+    new_file_discard(file);
+    return false;
+}
+
+void new_file_discard(NewFile *file) {
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    file->stream = NULL;
+}
+
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_make_folders(Arena *arena, const char *path, Diag *diag) {
+    char *prefix = arena_printf(arena, "%s/", path);
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        int error = mkdir(prefix, 0777) == 0 ? 0 : errno;
+        if (error && !path_is_folder(prefix))
+            return diag_file_error(diag, prefix, "cannot make the folder: %s", strerror(error));
+        *slash = '/';
+    }
+    return true;
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *name) {
+    size_t length = strlen(folder);
+    return arena_printf(arena, "%s%s%s", folder, !length || folder[length - 1] == '/' ? "" : "/",
+                        name);
+}
+
+const char *path_folder(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
+}
+
+const char *path_base(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path), tail = strlen(extension);
+    return length >= tail && strcasecmp(path + length - tail, extension) == 0;
+}
+
+const char *path_safe_name(Arena *arena, const char *name) {
+    static const char kept[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-";
+    char *safe = arena_alloc(arena, strlen(name) + 1, 1), *end = safe;
+    for (const char *c = name; *c; c++) {
+        bool continues_character = (*c & 0xc0) == 0x80 && c > name && (c[-1] & 0x80);
+        if (!continues_character)
+            *end++ = (char)(strchr(kept, *c) ? *c : '_');
+    }
+    return safe;
+}

@@ -1,0 +1,59 @@
+# Builds on its own too: cmake -S runtime -B build
+cmake_minimum_required(VERSION 3.18)
+project(qcc-runtime LANGUAGES C)
+
+set(QCC_RUNTIME_DIR "${CMAKE_CURRENT_SOURCE_DIR}" CACHE INTERNAL "")
+
+function(qcc_runtime_settings target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PUBLIC "${QCC_RUNTIME_DIR}/include"
+                             PRIVATE "${QCC_RUNTIME_DIR}/..")
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE ${ARGN})
+  # No contraction keeps the bits the same everywhere; the next two let loops vectorise.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                         -ffunction-sections -fdata-sections -Wno-psabi)
+  if(NOT QCC_SANITIZE)
+    target_compile_options(${target} PRIVATE -O3)
+  endif()
+endfunction()
+
+# Adds the runtime as `target`. With EMULATED, the instruction sets after AVX2 run through SIMDe,
+# and the library claims them all, so that tests reach every kernel on any x86 CPU.
+function(qcc_add_runtime target)
+  find_package(OpenMP REQUIRED)
+  find_package(Threads REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/*.c" "${QCC_RUNTIME_DIR}/cpu/*.c"
+       "${QCC_RUNTIME_DIR}/cpu/layer/*.c")
+  file(GLOB simd_sources CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/cpu/simd/*.c")
+  set(isas portable)
+  set(definitions "")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND isas avx2 avx_vnni avx512_vnni)
+    list(APPEND definitions QCC_X86_KERNELS)
+  endif()
+  set(avx2_flags -mavx2 -mfma)
+  if("EMULATED" IN_LIST ARGN)
+    list(APPEND definitions QCC_EMULATED)
+    set(avx_vnni_flags ${avx2_flags} -O1)
+    set(avx512_vnni_flags ${avx2_flags} -O1)
+  else()
+    set(avx_vnni_flags ${avx2_flags} -mavxvnni)
+    set(avx512_vnni_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+                          -mprefer-vector-width=512)
+  endif()
+
+  add_library(${target} STATIC ${sources})
+  qcc_runtime_settings(${target} ${definitions})
+  target_link_libraries(${target} PRIVATE ${OpenMP_C_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT} m
+                        ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE ${OpenMP_C_FLAGS})
+  foreach(isa IN LISTS isas)
+    string(TOUPPER "${isa}" upper)
+    add_library(${target}-${isa} OBJECT ${simd_sources})
+    qcc_runtime_settings(${target}-${isa} ${definitions} QCC_SIMD_ISA=${isa} QCC_SIMD_${upper})
+    target_compile_options(${target}-${isa} PRIVATE ${${isa}_flags})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}-${isa}>)
+  endforeach()
+endfunction()
+
+qcc_add_runtime(qcc-runtime)

@@ -1,0 +1,139 @@
+/* The arithmetic of qcc, shared by the reference evaluator and every kernel.
+ *
+ * Each function uses only correctly rounded operations in a fixed order, so it gives the same bits
+ * everywhere (compile with -ffp-contract=off). They have no branches, so loops over them
+ * vectorise. docs/arithmetic.md explains the scheme. */
+#ifndef QCC_ARITHMETIC_H
+#define QCC_ARITHMETIC_H
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define QCC_INLINE static inline __attribute__((always_inline))
+
+/* Adding this leaves a float below 2^22 rounded, ties to even, in the low bits. */
+#define QCC_ROUNDER 12582912.0f
+
+QCC_INLINE uint32_t qcc_float_bits(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+QCC_INLINE float qcc_bits_float(uint32_t bits) {
+    float x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+/* A long float sum adds element i to partial sum i % QCC_SUM_LANES, so that its order does not
+ * depend on the vector width, and ends with qcc_sum_lanes. */
+enum { QCC_SUM_LANES = 16 };
+
+QCC_INLINE float qcc_sum_lanes(float partial[QCC_SUM_LANES]) {
+    for (int half = QCC_SUM_LANES / 2; half; half /= 2)
+        for (int i = 0; i < half; i++)
+            partial[i] += partial[i + half];
+    return partial[0];
+}
+
+/* NaN stays NaN. */
+QCC_INLINE float qcc_clip(float x, float low, float high) {
+    x = low > x ? low : x;
+    return high < x ? high : x;
+}
+
+/* inverse_scale is 1.0f / scale. NaN gives 0. */
+QCC_INLINE uint8_t qcc_quantize(float x, float inverse_scale, int zero_point) {
+    float steps = x * inverse_scale;
+    steps = steps > -256.0f ? steps : -256.0f;
+    steps = steps < 256.0f ? steps : 256.0f;
+    int q = (int)(qcc_float_bits(steps + QCC_ROUNDER) - qcc_float_bits(QCC_ROUNDER)) + zero_point;
+    q = q > 0 ? q : 0;
+    return (uint8_t)(q < 255 ? q : 255);
+}
+
+QCC_INLINE float qcc_dequantize(int stored, float scale, int zero_point) {
+    return (float)(stored - zero_point) * scale;
+}
+
+/* Within 3e-7 relative. Below -86.5 it gives 0, so no result is denormal. */
+QCC_INLINE float qcc_exp(float x) {
+    float bounded = qcc_clip(x, -86.5f, 89.0f);
+    float shifted = fmaf(bounded, 1.44269504f, QCC_ROUNDER), n = shifted - QCC_ROUNDER;
+    float r = fmaf(n, -1.42860677e-6f, fmaf(n, -0.693145752f, bounded));
+    /* Twice the Taylor series times 2^(n-1), since 2^128 is no float. */
+    float p = fmaf(r, 2.0f / 720, 2.0f / 120);
+    p = fmaf(r, fmaf(r, p, 2.0f / 24), 2.0f / 6);
+    p = fmaf(r, fmaf(r, fmaf(r, p, 1.0f), 2.0f), 2.0f);
+    float y = p * qcc_bits_float((qcc_float_bits(shifted) + 126) << 23);
+    return x < -86.5f ? 0.0f : y;
+}
+
+QCC_INLINE float qcc_sigmoid(float x) {
+    return 1.0f / (1.0f + qcc_exp(-x));
+}
+
+QCC_INLINE float qcc_tanh(float x) {
+    float s = x * x;
+    float series = fmaf(s, fmaf(s, fmaf(s, 62.0f / 2835, -17.0f / 315), 2.0f / 15), -1.0f / 3);
+    float small = fmaf(x * s, series, x);
+    float large = copysignf(1.0f - 2.0f / (qcc_exp(2.0f * fabsf(x)) + 1.0f), x);
+    return s < 0.09f ? small : large;
+}
+
+/* 1 - erf(x) for x >= 0, within 4e-7 (Abramowitz and Stegun, formula 7.1.26). */
+QCC_INLINE float qcc_erf_tail(float x) {
+    float t = 1.0f / fmaf(x, 0.3275911f, 1.0f);
+    float p = fmaf(t, fmaf(t, 1.061405429f, -1.453152027f), 1.421413741f);
+    return t * fmaf(t, fmaf(t, p, -0.284496736f), 0.254829592f) * qcc_exp(-x * x);
+}
+
+QCC_INLINE float qcc_gelu(float x) {
+    float tail = 0.5f * qcc_erf_tail(fabsf(x) * 0.707106781f);
+    return x * (x < 0.0f ? tail : 1.0f - tail);
+}
+
+QCC_INLINE float qcc_mish(float x) {
+    /* tanh(log(1 + e)) = n / (n + 2) with n = e * (e + 2). */
+    float e = qcc_exp(x < 20.0f ? x : 20.0f), n = e * (e + 2.0f);
+    return x * (n / (n + 2.0f));
+}
+
+/* The functions that a layer can apply to its own result, of x and two parameters a and b.
+ * Each but the first is also an operator of the same name. */
+#define QCC_ACTIVATIONS(X)                                                                         \
+    X(NONE, none, x)                                                                               \
+    X(RELU, relu, 0.0f > x ? 0.0f : x)                                                             \
+    X(CLIP, clip, qcc_clip(x, a, b))                                                               \
+    X(LEAKY_RELU, leaky_relu, x < 0.0f ? x * a : x)                                                \
+    X(HARD_SIGMOID, hard_sigmoid, qcc_clip(fmaf(x, a, b), 0.0f, 1.0f))                             \
+    X(HARD_SWISH, hard_swish, qcc_clip(fmaf(x, a, b), 0.0f, 1.0f) * x)                             \
+    X(SIGMOID, sigmoid, qcc_sigmoid(x))                                                            \
+    X(SWISH, swish, x / (1.0f + qcc_exp(-x)))                                                      \
+    X(TANH, tanh, qcc_tanh(x))                                                                     \
+    X(GELU, gelu, qcc_gelu(x))                                                                     \
+    X(GELU_TANH, gelu_tanh, qcc_sigmoid(fmaf(x *x, 0.0713548163f, 1.59576912f) * x) * x)           \
+    X(MISH, mish, qcc_mish(x))
+
+typedef enum {
+#define QCC_ROW(ID, name, formula) QCC_ACT_##ID,
+    QCC_ACTIVATIONS(QCC_ROW)
+#undef QCC_ROW
+} QccActivation;
+
+/* With a constant `act` the switch disappears. */
+QCC_INLINE float qcc_activate(QccActivation act, float x, float a, float b) {
+    switch (act) {
+#define QCC_ROW(ID, name, formula)                                                                 \
+    case QCC_ACT_##ID:                                                                             \
+        return formula;
+        QCC_ACTIVATIONS(QCC_ROW)
+#undef QCC_ROW
+    }
+    return x;
+}
+
+#endif

@@ -1,0 +1,26 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(qcc-test-support STATIC ${support})
+target_link_libraries(qcc-test-support PUBLIC qcc-compiler PkgConfig::CMOCKA)
+
+function(qcc_add_test name source runtime)
+  add_executable(${name} "${source}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE qcc-test-support qcc-compiler ${runtime})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+# Each FOLDER/test_NAME.c is the cmocka program FOLDER-NAME. Those in kernels/ run a second time
+# on the runtime whose later instruction sets are emulated.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT QCC_SANITIZE)
+  qcc_add_runtime(qcc-runtime-emulated EMULATED)
+endif()
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)
+foreach(test IN LISTS tests)
+  string(REGEX REPLACE "/test_(.*)\\.c$" "-\\1" name "${test}")
+  qcc_add_test(${name} ${test} qcc-runtime)
+  if(test MATCHES "^kernels/" AND TARGET qcc-runtime-emulated)
+    qcc_add_test(${name}-emulated ${test} qcc-runtime-emulated)
+  endif()
+endforeach()

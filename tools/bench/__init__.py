@@ -1,0 +1,8 @@
+"""The benchmark and the accuracy comparison, and the models that they and the tests use."""
+
+import os
+
+# The peers report their use over the network unless told not to.
+os.environ.setdefault("NNCF_CI", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

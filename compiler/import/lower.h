@@ -1,0 +1,194 @@
+/* The operators that frameworks share, in terms of ours. As in importer.h, nothing here returns on
+ * failure. An axis or a list of axes may be negative, counting from the end. */
+#ifndef QCC_COMPILER_IMPORT_LOWER_H
+#define QCC_COMPILER_IMPORT_LOWER_H
+
+#include "compiler/import/importer.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/reduction.h"
+#include "ir/ops/resize.h"
+#include "ir/ops/window.h"
+
+/* Nodes and constants: lower.c. */
+
+/* As in LOWER(im, OP_ADD, NULL, a, b). */
+#define LOWER(im, op, attrs, ...) import_built(im, BUILD((im)->g, op, attrs, __VA_ARGS__))
+/* For operators with several results. */
+Node *lower_node(Importer *im, Opcode op, const void *attrs, int in_count, Value *const *in);
+Value *lower_unary(Importer *im, Opcode op, Value *x);
+/* A unary operator with its alpha and beta. */
+Value *lower_activation(Importer *im, Opcode op, Value *x, float alpha, float beta);
+Value *lower_binary(Importer *im, Opcode op, Value *a, Value *b);
+/* x op number, in the type of x. Adding 0 or multiplying by 1 gives x itself. */
+Value *lower_with_number(Importer *im, Opcode op, Value *x, double number);
+Value *lower_select(Importer *im, Value *condition, Value *if_true, Value *if_false);
+/* Either bound may be NULL, and need not be constant. */
+Value *lower_clip(Importer *im, Value *x, Value *low, Value *high);
+Value *lower_cast(Importer *im, Value *x, Elem to);
+/* floor, ceil or, for OP_CAST, the integer part, as `to`. Keeps a scaled extent such as
+ * floor(height * 0.5) known. */
+Value *lower_to_whole(Importer *im, Opcode op, Value *x, Elem to);
+
+Value *lower_const(Importer *im, Tensor t);
+Value *lower_scalar(Importer *im, Elem elem, double value);
+Value *lower_dim(Importer *im, Elem elem, Dim value);
+Value *lower_vector(Importer *im, Elem elem, Dims values);
+/* 0, 1, 2... as i64. */
+Value *lower_iota(Importer *im, Dims shape);
+/* start, start + step... short of `limit`, in the type of `start`. */
+Value *lower_range(Importer *im, Value *start, Value *limit, Value *step);
+/* A plain const with the data of v if constants alone decide it, else v. */
+Value *lower_folded(Importer *im, Value *v);
+Dims lower_dims_of(Importer *im, Ints values);
+/* Appends an extent, within the limit on ranks. */
+void lower_push(Importer *im, Type *t, Dim extent);
+
+/* Moving elements: lower_shape.c and lower_index.c. */
+
+Value *lower_reshape(Importer *im, Value *x, Dims shape);
+/* One extent may be -1, for what is left. With `zero_copies` a 0 is the extent of x there. */
+Value *lower_reshape_like_numpy(Importer *im, Value *x, Dims shape, bool zero_copies);
+/* Merges the axes from `begin` up to `end`, neither negative, into one. */
+Value *lower_flatten(Importer *im, Value *x, int begin, int end);
+/* The matrix whose rows are the axes before `axis`, which may equal the rank. */
+Value *lower_as_matrix(Importer *im, Value *x, int64_t axis);
+/* With no axes, drops all those of extent 1. */
+Value *lower_squeeze(Importer *im, Value *x, Ints axes);
+/* The axes are positions in the result. */
+Value *lower_unsqueeze(Importer *im, Value *x, Ints axes);
+/* Gives x the rank `rank`, with its own axes from `axis` on: a bias lined up with its channels. */
+Value *lower_align(Importer *im, Value *x, int64_t axis, int rank);
+Value *lower_transpose(Importer *im, Value *x, Ints perm);
+Value *lower_move_axis(Importer *im, Value *x, int64_t from, int64_t to);
+/* Broadcasts x and the shape against each other. */
+Value *lower_expand(Importer *im, Value *x, Dims shape);
+/* Ranks that differ are lined up at the end. */
+Value *lower_tile(Importer *im, Value *x, Dims repeats);
+Value *lower_concat(Importer *im, Values parts, int64_t axis);
+/* Joins along a new axis. */
+Value *lower_stack(Importer *im, Values parts, int64_t axis);
+
+typedef struct {
+    int64_t block;
+    bool channels_last;
+    bool channel_major; /* the depth is [channel, row, column], not [row, column, channel] */
+} Blocks;
+
+Value *lower_depth_to_space(Importer *im, Value *x, Blocks blocks);
+Value *lower_space_to_depth(Importer *im, Value *x, Blocks blocks);
+
+/* `size` elements from `start` by `step`, all within x. */
+Value *lower_take(Importer *im, Value *x, int64_t axis, Dim start, Dim size, int64_t step);
+/* Python's x[start:end:step] on each of `axes`; pass INT64_MAX or INT64_MIN for an open end.
+ * No axes means the first ones, and no steps means 1. */
+Value *lower_slice(Importer *im, Value *x, Ints axes, Dims starts, Dims ends, Ints steps);
+/* One size may be -1, for what is left. */
+Values lower_split(Importer *im, Value *x, int64_t axis, Dims sizes);
+/* The last part is shorter if the extent does not divide. */
+Values lower_split_evenly(Importer *im, Value *x, int64_t axis, int64_t count);
+/* An amount for each axis; negative ones crop. `value` has one element, or is NULL for 0. */
+Value *lower_pad(Importer *im, Value *x, Dims before, Dims after, PadMode mode, Value *value);
+Value *lower_gather(Importer *im, Value *x, Value *indices, int64_t axis);
+/* `axis` is the new one. An index outside 0..depth-1, a negative one too, gives `off` alone. */
+Value *lower_one_hot(Importer *im, Value *indices, Dim depth, int64_t axis, Value *off, Value *on);
+/* Zeroes what is below (if `upper`) or above diagonal k of each matrix; k is an i64 scalar. */
+Value *lower_triangle(Importer *im, Value *x, Value *k, bool upper);
+/* floor(extent * scale), as frameworks compute it in f32. */
+Dim lower_scaled_extent(Importer *im, Dim extent, float scale);
+/* If `attrs.shape` is empty, it follows from `attrs.scales`. */
+Value *lower_resize(Importer *im, Value *x, ResizeAttrs attrs);
+
+/* Sliding over 1 to 3 spatial axes: lower_conv.c and lower_pool.c. */
+
+typedef enum {
+    PADDING_EXPLICIT,
+    PADDING_SAME,       /* ceil(extent / stride) places; the odd cell goes last */
+    PADDING_SAME_LOWER, /* the odd cell goes first */
+} Padding;
+
+typedef enum {
+    CEIL_NONE,
+    CEIL_INSIDE, /* rounds the number of places up, but no window starts beyond the image */
+    CEIL_ALWAYS,
+} CeilMode;
+
+/* Each list has an entry for each spatial axis, or is empty for the default. */
+typedef struct {
+    bool channels_last;
+    Ints strides, dilations;
+    Padding padding;
+    Ints before, after;
+    /* Pools only. */
+    Ints kernel;
+    CeilMode ceil;
+    bool count_padding;
+    /* Transposed convolutions only. An output size overrides the amounts of padding. */
+    Ints output_padding;
+    Dims output_size;
+} Sliding;
+
+/* One spatial axis, resolved. `window.after` includes the overhang of a ceil mode. */
+typedef struct {
+    WindowAxis window;
+    int64_t kernel, overhang;
+    Dim places;
+} SlidingAxis;
+
+SlidingAxis lower_sliding_axis(Importer *im, const Sliding *s, int axis, Dim extent,
+                               int64_t kernel);
+/* Checks `s` against x, and returns x with its channels last. */
+Value *lower_sliding_input(Importer *im, Value *x, const Sliding *s);
+/* Both do nothing if the framework's layout is `channels_last` already. */
+Value *lower_channels_last(Importer *im, Value *x, bool channels_last);
+Value *lower_channels_back(Importer *im, Value *x, bool channels_last);
+
+/* The weight is [outputs, inputs / groups, spatial...]: from another order, get there with
+ * lower_transpose, which copies nothing. The bias may be NULL. */
+Value *lower_conv(Importer *im, Value *x, Value *weight, Value *bias, int64_t groups,
+                  const Sliding *s);
+/* The weight is [inputs, outputs / groups, spatial...]. With an output size, PADDING_SAME crops
+ * the odd cell at the end and the other modes at the start. */
+Value *lower_conv_transpose(Importer *im, Value *x, Value *weight, Value *bias, int64_t groups,
+                            const Sliding *s);
+/* OP_MAX_POOL or OP_AVG_POOL. */
+Value *lower_pool(Importer *im, Opcode op, Value *x, const Sliding *s);
+/* OP_REDUCE_MEAN or OP_REDUCE_MAX over the spatial axes, which stay with extent 1. */
+Value *lower_global_pool(Importer *im, Opcode op, Value *x, bool channels_last);
+/* OP_ADAPTIVE_AVG_POOL or OP_ADAPTIVE_MAX_POOL. */
+Value *lower_adaptive_pool(Importer *im, Opcode op, Value *x, Dims size, bool channels_last);
+
+/* Products: lower_product.c. */
+
+/* NumPy's matmul, after swapping the last two axes of either operand. */
+Value *lower_matmul(Importer *im, Value *a, Value *b, bool transpose_a, bool transpose_b);
+Value *lower_einsum(Importer *im, const char *equation, Values operands);
+
+/* Reductions and norms: lower_reduce.c. */
+
+Ints lower_axis_range(Importer *im, int begin, int end);
+/* With no axes it gives x; lower_axis_range names them all. Takes bool for min and max. */
+Value *lower_reduce(Importer *im, Opcode op, Value *x, Ints axes, bool keep_axes);
+Value *lower_log_sum_exp(Importer *im, Value *x, Ints axes, bool keep_axes);
+/* OP_ARG_MAX or OP_ARG_MIN. */
+Value *lower_arg(Importer *im, Opcode op, Value *x, int64_t axis, bool keep_axis, bool last);
+/* OP_SOFTMAX or OP_LOG_SOFTMAX. */
+Value *lower_softmax(Importer *im, Opcode op, Value *x, int64_t axis);
+
+/* The scale and the bias may be NULL. */
+typedef struct {
+    Value *scale, *bias;
+    float epsilon;
+    bool channels_last;
+} Norm;
+
+/* With a NULL mean or variance, it can only use the batch's statistics. */
+Value *lower_batch_norm(Importer *im, Value *x, Norm norm, Value *mean, Value *variance,
+                        bool batch_statistics);
+/* Over the axes from `axis` on. The scale and bias broadcast to x, or are flat over those axes. */
+Value *lower_layer_norm(Importer *im, Value *x, Norm norm, int64_t axis);
+Value *lower_group_norm(Importer *im, Value *x, Norm norm, int64_t groups);
+Value *lower_instance_norm(Importer *im, Value *x, Norm norm);
+Value *lower_lrn(Importer *im, Value *x, LrnAttrs attrs, bool channels_last);
+
+#endif

@@ -1,0 +1,46 @@
+/* What the readers of all formats share: protobuf files, stored numbers and side files. */
+#ifndef QCC_COMPILER_IMPORT_STORED_H
+#define QCC_COMPILER_IMPORT_STORED_H
+
+#include "ir/file.h"
+#include "ir/type.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+/* The message, made in `arena`, or NULL if it is malformed. Its bytes fields are aligned copies.
+ * The schema must not be recursive: nothing would bound the depth. */
+void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes);
+/* The same for a whole file, or NULL after saying whether it is cut short or damaged. `what` is as
+ * in "ONNX model". */
+void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
+                          const char *what, Diag *diag);
+
+/* The element types that files hold; each is read as the nearest Elem. */
+typedef enum {
+    STORED_F32,
+    STORED_F16,
+    STORED_BF16,
+    STORED_F64,
+    STORED_I8,
+    STORED_U8,
+    STORED_I16,
+    STORED_U16,
+    STORED_I32,
+    STORED_U32,
+    STORED_I64,
+    STORED_BOOL,
+} StoredType;
+
+Elem stored_elem(StoredType type);
+size_t stored_size(StoredType type);
+/* As in "bf16". */
+const char *stored_name(StoredType type);
+/* Sets the element type and data of `t`, whose shape is set and sane, from little-endian bytes.
+ * Shares them where it can. False if their size does not fit the shape. */
+bool stored_tensor(Arena *arena, StoredType type, Bytes bytes, Tensor *t);
+
+/* The path of a file that a model names, or NULL after an error if it is no regular file inside
+ * `folder`. */
+const char *stored_side_path(Arena *arena, const char *folder, const char *name, Diag *diag);
+
+#endif

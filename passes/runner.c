@@ -1,0 +1,152 @@
+/* Runs passes one at a time, and shows the graph between them. */
+#include "ir/file.h"
+#include "ir/print.h"
+#include "passes/pass.h"
+
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+    const char *name;
+    double milliseconds;
+    int nodes;
+} Timing;
+
+struct PassRunner {
+    Graph *g;
+    PassOptions options;
+    Inspection inspection;
+    SideFile *side; /* NULL without dumps */
+    int stage;
+    bool stopped;
+    LIST(Timing) timings;
+};
+
+static const char import_stage[] = "import", every_pass[] = "all";
+
+static bool is_listed(Strings names, const char *name) {
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0 || strcmp(names.items[i], every_pass) == 0)
+            return true;
+    return false;
+}
+
+static bool check_name(const Graph *g, const char *name) {
+    if (pass_find(name) || strcmp(name, import_stage) == 0 || strcmp(name, every_pass) == 0)
+        return true;
+    const char *known = passes[0].name;
+    for (int i = 1; i < pass_count; i++)
+        known = arena_printf(g->arena, "%s, %s", known, passes[i].name);
+    return diag_error(g->diag, "there is no pass '%s'; the passes are %s", name, known);
+}
+
+static bool check_names(const Graph *g, const Inspection *inspection) {
+    const Strings lists[] = {inspection->print_before, inspection->print_after,
+                             inspection->disabled};
+    for (int i = 0; i < COUNT(lists); i++)
+        for (int j = 0; j < lists[i].count; j++)
+            if (!check_name(g, lists[i].items[j]))
+                return false;
+    return !inspection->stop_after || check_name(g, inspection->stop_after);
+}
+
+static void print_if_listed(const PassRunner *r, Strings names, const char *when,
+                            const char *stage) {
+    if (!is_listed(names, stage))
+        return;
+    FILE *out = r->inspection.out ? r->inspection.out : stdout;
+    fprintf(out, "# %s %s\n", when, stage);
+    graph_print(r->g, out);
+    fflush(out);
+}
+
+static bool dump(const PassRunner *r, const char *stage) {
+    Arena *arena = r->g->arena;
+    const char *stem =
+        path_join(arena, r->inspection.dump_dir, arena_printf(arena, "%02d-%s", r->stage, stage));
+    return graph_write_qir(r->g, arena_printf(arena, "%s.qir", stem), r->side, r->g->diag) &&
+           graph_write_picture(r->g, arena_printf(arena, "%s.dot", stem),
+                               arena_printf(arena, "after %s", stage), r->g->diag);
+}
+
+static bool is_last_stage(const PassRunner *r, const char *stage) {
+    return r->inspection.stop_after && strcmp(r->inspection.stop_after, stage) == 0;
+}
+
+static bool end_stage(PassRunner *r, const char *stage) {
+    print_if_listed(r, r->inspection.print_after, "after", stage);
+    if (r->side && !dump(r, stage))
+        return false;
+    r->stage++;
+    r->stopped = is_last_stage(r, stage);
+    return true;
+}
+
+PassRunner *pass_runner_start(Graph *g, const PassOptions *options, const Inspection *inspection) {
+    PassRunner *r = NEW(g->arena, PassRunner);
+    *r = (PassRunner){.g = g,
+                      .options = options ? *options : (PassOptions){0},
+                      .inspection = inspection ? *inspection : (Inspection){0}};
+    const char *folder = r->inspection.dump_dir;
+    if (!check_names(g, &r->inspection) ||
+        (folder && !path_make_folders(g->arena, folder, g->diag)))
+        return NULL;
+    if (folder)
+        r->side = side_file_create(g->arena, path_join(g->arena, folder, "constants.data"));
+    if (end_stage(r, import_stage))
+        return r;
+    pass_runner_finish(r);
+    return NULL;
+}
+
+static double now_milliseconds(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return (double)t.tv_sec * 1e3 + (double)t.tv_nsec * 1e-6;
+}
+
+static int count_nodes(const Graph *g) {
+    int count = 0;
+    FOR_EACH_NODE (n, g)
+        count++;
+    return count;
+}
+
+bool pass_runner_run(PassRunner *r, const Pass *pass) {
+    if (r->stopped)
+        return true;
+    if (is_listed(r->inspection.disabled, pass->name)) {
+        r->stopped = is_last_stage(r, pass->name);
+        return true;
+    }
+    print_if_listed(r, r->inspection.print_before, "before", pass->name);
+    double start = now_milliseconds();
+    bool ran = pass->run(r->g, &r->options);
+    graph_build_before(r->g, NULL);
+    if (!ran || !graph_verify(r->g, pass->name))
+        return false;
+    LIST_PUSH(r->g->arena, &r->timings,
+              (Timing){pass->name, now_milliseconds() - start, count_nodes(r->g)});
+    return end_stage(r, pass->name);
+}
+
+bool pass_runner_stopped(const PassRunner *r) {
+    return r->stopped;
+}
+
+static void print_times(const PassRunner *r, FILE *stream) {
+    double total = 0;
+    fprintf(stream, "%-20s %10s %8s\n", "pass", "ms", "nodes");
+    for (int i = 0; i < r->timings.count; i++) {
+        const Timing *t = &r->timings.items[i];
+        fprintf(stream, "%-20s %10.1f %8d\n", t->name, t->milliseconds, t->nodes);
+        total += t->milliseconds;
+    }
+    fprintf(stream, "%-20s %10.1f\n", "total", total);
+}
+
+bool pass_runner_finish(PassRunner *r) {
+    if (r->inspection.time_passes && r->g->diag->stream)
+        print_times(r, r->g->diag->stream);
+    return !r->side || side_file_finish(r->side, r->g->diag);
+}

@@ -1,0 +1,130 @@
+/* fuse: what follows a layer element by element goes into its epilogue. */
+#include "ir/ops/elementwise.h"
+#include "passes/fuse/stride.h"
+#include "passes/pass.h"
+#include "passes/rewrite/layer.h"
+#include "passes/rewrite/scaling.h"
+#include "passes/rewrite/shared.h"
+
+enum { MAX_ROUNDS = 4, MIN_DEPTHWISE_CHANNELS = 16 };
+
+/* QCC_ACT_NONE unless a layer can apply the node's function. Accepts NULL. */
+static QccActivation activation_of(const Node *n) {
+    int choice = n && node_is_plain(n) ? attr_choice(activation_names, n->desc->name) : -1;
+    return choice < 0 ? QCC_ACT_NONE : (QccActivation)choice;
+}
+
+static bool fuse_activation(Node *n) {
+    Layer layer;
+    if (!activation_of(n) || !layer_only_making(n->in[0], &layer) || layer.attrs.act)
+        return false;
+    const UnaryAttrs *a = n->attrs;
+    layer.attrs.act = activation_of(n);
+    layer.attrs.alpha = a->alpha;
+    layer.attrs.beta = a->beta;
+    layer.attrs.residual_last = false;
+    Value *v = layer_build(&layer);
+    return replace_pattern(n->out[0], v, v);
+}
+
+static bool fuse_scaling(Node *n) {
+    Scaling s;
+    return scaling_from(n, &s) && scaling_fold_into_producer(&s);
+}
+
+static bool fuse_input_scaling(Node *n) {
+    Scaling s;
+    return scaling_from(n, &s) && scaling_fold_into_user(&s);
+}
+
+/* A bias that only a run can tell, or one beside such a weight. */
+static bool fuse_bias(Node *n) {
+    for (int i = 0; n->op == OP_ADD && i < 2; i++) {
+        const Type *bias = &n->in[1 - i]->type, *y = &n->in[i]->type;
+        Layer layer;
+        if (!layer_only_making(n->in[i], &layer) || layer.attrs.act || layer.in[LAYER_BIAS] ||
+            bias->rank != 1 || !dim_equal(bias->dim[0], y->dim[y->rank - 1]))
+            continue;
+        layer.in[LAYER_BIAS] = n->in[1 - i];
+        Value *v = layer_build(&layer);
+        return replace_pattern(n->out[0], v, v);
+    }
+    return false;
+}
+
+/* Which operand of a binary node is made last. */
+static int later_operand(const Node *n) {
+    const Node *p = n;
+    while (p != n->in[0]->def && p != n->in[1]->def)
+        p = node_previous(p);
+    return p == n->in[1]->def;
+}
+
+static bool takes_residual(const Value *v) {
+    Layer layer;
+    return layer_only_making(v, &layer) && !layer.in[LAYER_RESIDUAL];
+}
+
+/* The fused node stands where the add stood, so both addends are defined before it. */
+static bool fuse_residual(Node *n) {
+    if (n->op != OP_ADD || !type_equal(&n->in[0]->type, &n->in[1]->type))
+        return false;
+    bool first = takes_residual(n->in[0]), second = takes_residual(n->in[1]);
+    int chosen = first && second ? later_operand(n) : second;
+    Layer layer;
+    if ((!first && !second) || !layer_of(n->in[chosen]->def, &layer))
+        return false;
+    layer.in[LAYER_RESIDUAL] = n->in[1 - chosen];
+    layer.attrs.residual_last = layer.attrs.act != QCC_ACT_NONE;
+    Value *v = layer_build(&layer);
+    return replace_pattern(n->out[0], v, v);
+}
+
+static bool never_decreases(const Node *n) {
+    QccActivation act = activation_of(n);
+    if (act == QCC_ACT_LEAKY_RELU || act == QCC_ACT_HARD_SIGMOID)
+        return ((const UnaryAttrs *)n->attrs)->alpha >= 0;
+    return act == QCC_ACT_RELU || act == QCC_ACT_CLIP || act == QCC_ACT_SIGMOID ||
+           act == QCC_ACT_TANH;
+}
+
+static bool activate_before_pool(Node *n) {
+    const Node *pool = never_decreases(n) ? made_by(n->in[0], OP_MAX_POOL) : NULL;
+    Layer layer;
+    if (!pool || !value_only_user(n->in[0]) || !pool_always_meets_image(pool->attrs) ||
+        !layer_only_making(pool->in[0], &layer) || layer.attrs.act)
+        return false;
+    Value *activated = build_like(n, pool->in);
+    return replace_value(n->out[0], build_like(pool, &activated));
+}
+
+/* A scaling and an activation with no layer before them, as in DenseNet and pre-activation
+ * ResNets, make one pass over the image as a depthwise 1x1 convolution instead of three. */
+static bool scaling_to_depthwise(Node *n) {
+    Graph *g = n->graph;
+    Scaling s;
+    if (n->out[0]->type.rank != 4 || !scaling_from(n, &s) || scaling_is_uniform(&s) ||
+        s.channels < MIN_DEPTHWISE_CHANNELS || !activation_of(value_only_user(s.to)))
+        return false;
+    Value *weight = build_reshape(g, build_floats(g, s.scale, s.channels),
+                                  DIMS(dim_of(s.channels), dim_of(1), dim_of(1), dim_of(1)));
+    Value *v = BUILD(g, OP_CONV, &(LayerAttrs){.groups = s.channels}, s.from, build_folded(weight),
+                     build_floats(g, s.shift, s.channels));
+    return replace_pattern(s.to, v, v);
+}
+
+static void fuse_epilogues(Graph *g) {
+    for (int round = 0; round < MAX_ROUNDS; round++)
+        if (!REWRITE(g, hoist_above_moves, fuse_scaling, fuse_bias, fuse_activation, fuse_residual,
+                     activate_before_pool))
+            break;
+}
+
+bool pass_fuse(Graph *g, const PassOptions *options) {
+    (void)options;
+    fuse_epilogues(g);
+    if (REWRITE(g, fuse_input_scaling, scaling_to_depthwise))
+        fuse_epilogues(g);
+    hoist_strides(g);
+    return !g->failed;
+}

@@ -1,0 +1,1 @@
+"""The quick start's model and data, and the scripts that made them."""

@@ -2,7 +2,6 @@
 
 import os
 
-# The peers report their use over the network unless told not to.
-os.environ.setdefault("NNCF_CI", "1")
+# These libraries report their use over the network unless told not to.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -75,10 +75,14 @@ def randomize(model: nn.Module, images: Tensor) -> None:
 
 
 def export_random(
-    make: Callable[[], nn.Module], path: Path, outputs: Sequence[str] = ("logits",), size: int = 224
+    make: Callable[[], nn.Module],
+    path: Path,
+    outputs: Sequence[str] = ("logits",),
+    size: int = 224,
+    examples: int = 2,
 ) -> None:
     torch.manual_seed(0)
-    model, images = make(), textured_images(2, size)
+    model, images = make(), textured_images(examples, size)
     randomize(model, images)
     save(model, {"input": images[:1]}, outputs, path)
 
@@ -116,7 +120,8 @@ EXPORTERS: dict[str, Callable[[Path], None]] = {
     ),
     "googlenet_lrn": partial(export_random, networks.GoogLeNet, outputs=("logits", "aux1", "aux2")),
     "mobilenet_v2": partial(export_random, torchvision.models.mobilenet_v2),
-    "mobilenet_v3": partial(export_random, torchvision.models.mobilenet_v3_large),
+    # Its gates see one value for each image and channel, so scaling them takes more images.
+    "mobilenet_v3": partial(export_random, torchvision.models.mobilenet_v3_large, examples=32),
     "yolov3": partial(
         export_random, networks.YoloV3, outputs=("head32", "head16", "head8"), size=416
     ),

@@ -1,0 +1,165 @@
+"""Quantizes with ONNX Runtime's own tools."""
+
+import logging
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType
+
+from bench.engines import Settings, Unavailable, Variant
+from bench.machine import cpu_flags
+from bench.paths import cached
+from bench.samples import Arrays, one_by_one
+from bench.suite import Network
+
+EXACT_MODE = {"session.x64quantprecision": "1"}
+FLAGS_BEYOND = {
+    "avx2": {"avx_vnni", "avx512f"},
+    "avx-vnni": {"avx512f"},
+    "avx512-vnni": {"amx_int8"},
+}
+CONVERT_PADDLE = """
+import sys, paddle2onnx
+paddle2onnx.export(*sys.argv[1:], opset_version=16)
+"""
+
+
+def version() -> str:
+    return str(onnxruntime.__version__)
+
+
+class Reader:
+    """Calibration data in strides, which bounds the memory that the histogram methods take."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.samples = one_by_one(arrays)
+        self.set_range(0, len(self))
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def set_range(self, start_index: int, end_index: int) -> None:
+        self.pending = iter(self.samples[start_index:end_index])
+
+    def get_next(self) -> Arrays | None:
+        return next(self.pending, None)
+
+
+def convert_paddle(folder: Path, path: Path) -> None:
+    files = [folder / "inference.pdmodel", folder / "inference.pdiparams", path]
+    command = [sys.executable, "-c", CONVERT_PADDLE, *map(str, files)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=path.parent)
+    if done.returncode or not path.exists():
+        raise Unavailable(f"paddle2onnx failed: {done.stderr.strip().splitlines()[-1:]}")
+
+
+def with_only_batch_free(network: Network) -> onnx.ModelProto:
+    source = network.source()
+    if network.paddle_folder:
+        source = cached(network.cache / "converted.onnx", partial(convert_paddle, source))
+    model, arrays = onnx.load(source), network.arrays()
+    for port in model.graph.input:
+        dims = port.type.tensor_type.shape.dim
+        dims[0].dim_param = "batch"
+        for dim, extent in zip(dims[1:], arrays[port.name].shape[1:], strict=True):
+            dim.dim_value = extent
+    for port in model.graph.output:
+        for dim in port.type.tensor_type.shape.dim:
+            dim.Clear()
+    del model.graph.value_info[:]
+    return model
+
+
+def preprocessed(network: Network) -> Path:
+    """Batch norm and constants folded and shapes inferred, as the quantizer's manual asks."""
+
+    def write(path: Path) -> None:
+        onnx.save(with_only_batch_free(network), path.with_name("source.onnx"))
+        quantization.quant_pre_process(
+            path.with_name("source.onnx"), path, skip_symbolic_shape=not network.transformer
+        )
+
+    return cached(network.cache / "onnxruntime-float.onnx", write)
+
+
+def quantize_static(
+    network: Network, arrays: Arrays, path: Path, form: str, activations: str, method: str
+) -> None:
+    logging.getLogger().setLevel(logging.ERROR)
+    options: dict[str, Any] = {} if method == "MinMax" else {"CalibStridedMinMax": 2}
+    quantization.quantize_static(
+        preprocessed(network),
+        path,
+        Reader(arrays),
+        quant_format=QuantFormat[form],
+        per_channel=True,
+        activation_type=QuantType.QUInt8 if activations == "u8" else QuantType.QInt8,
+        weight_type=QuantType.QInt8,
+        calibrate_method=CalibrationMethod[method],
+        # A quantized attention mask gives wrong results.
+        op_types_to_quantize=["MatMul", "Gemm"] if network.transformer else None,
+        extra_options=options,
+    )
+
+
+def quantize_dynamic(model: Path | onnx.ModelProto, path: Path, operators: list[str]) -> None:
+    quantization.quantize_dynamic(
+        model,
+        path,
+        op_types_to_quantize=operators,
+        per_channel=True,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
+
+
+def quantize_fused_transformer(network: Network, path: Path) -> None:
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    fused = optimize_model(str(network.source()), model_type="bert", opt_level=0)
+    fused.model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    quantize_dynamic(fused.model, path, ["MatMul", "Attention"])
+
+
+def quantize_with_dynamic_lstm(network: Network, path: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        static = Path(scratch) / "static.onnx"
+        quantize_static(network, network.arrays(), static, "QOperator", "u8", "MinMax")
+        quantize_dynamic(static, path, ["LSTM"])
+
+
+def recipes(network: Network) -> dict[str, Callable[[Path], None]]:
+    static = partial(quantize_static, network, network.arrays(), method="MinMax")
+    found: dict[str, Callable[[Path], None]] = {
+        f"{form}-{activations}s8": partial(static, form=form, activations=activations)
+        for form in ("QDQ", "QOperator")
+        for activations in ("u8", "s8")
+    }
+    if network.transformer:
+        found["fused-dynamic"] = partial(quantize_fused_transformer, network)
+    if network.recurrent:
+        found["QOperator-u8s8-dynamic-lstm"] = partial(quantize_with_dynamic_lstm, network)
+    return found
+
+
+def variants(network: Network, batch: int, settings: Settings) -> list[Variant]:
+    del batch  # pinned when the model is loaded
+    if settings.isa and cpu_flags() & FLAGS_BEYOND[settings.isa]:
+        raise Unavailable(f"it cannot be capped to {settings.isa}")
+    options, suffix = (EXACT_MODE, ", exact") if settings.exact else ({}, "")
+    return [
+        Variant(
+            "onnxruntime",
+            label + suffix,
+            str(cached(network.cache / f"onnxruntime-{version()}-{label}.onnx", make)),
+            options,
+        )
+        for label, make in recipes(network).items()
+    ]

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Sets up, builds, and runs the C tests, the same under sanitizers, and the Python tests.
+# Usage: tools/test.sh [--long]
+set -euo pipefail
+# shellcheck source=tools/steps.sh
+source "$(dirname "$0")/steps.sh"
+cd "$root"
+
+case $* in
+"") requirements=(test) ;;
+--long) requirements=(test export) ;;
+*)
+    echo "usage: tools/test.sh [--long]" >&2
+    exit 2
+    ;;
+esac
+
+# test_c FOLDER [CMAKE_OPTION...]
+test_c() {
+    configure "$@" -DQCC_TESTS=ON -DQCC_WERROR=ON
+    compile "$1"
+    (cd "$1" && ctest -j "$(nproc)" --output-on-failure --no-tests=error --timeout 600)
+}
+
+heading "Set-up"
+tools/setup.sh python test
+
+heading "C tests"
+test_c "$build"
+
+heading "C tests under AddressSanitizer and UndefinedBehaviorSanitizer"
+test_c "$build/sanitize" -DQCC_SANITIZE=ON
+
+heading "Python tests"
+install_python "${requirements[@]}"
+python -m pytest -q "$@"
+
+heading "All tests passed in $SECONDS s"

@@ -28,7 +28,16 @@ typedef struct {
     /* Samples in a feed where the model leaves that open. 0: as the arrays have them, and images
      * one at a time. */
     int batch;
+    int batch_limit; /* with `batch` 0, longer arrays go in feeds of this many; 0: no limit */
 } DataOptions;
+
+/* Where a photo lies in its tensor: scaled to `height` by `width`, with its corner at `top` and
+ * `left` of the canvas. A crop makes those negative. */
+typedef struct {
+    int photo_height, photo_width;
+    int height, width, top, left;
+    int canvas_height, canvas_width;
+} Placement;
 
 /* The inputs of one run. */
 typedef struct {
@@ -37,6 +46,7 @@ typedef struct {
     int samples;              /* real ones: a fixed batch size is filled up by repeating the last */
     int rows;                 /* the batch size fed */
     const char *const *files; /* for each sample, where it came from */
+    const Placement *placements; /* for each sample; NULL unless they are images */
 } Feed;
 
 typedef struct Dataset Dataset;
@@ -46,6 +56,8 @@ typedef struct Dataset Dataset;
 Dataset *dataset_open(Arena *arena, const DataOptions *options, const Ports *inputs, Diag *diag);
 int64_t dataset_feed_count(const Dataset *data);
 int64_t dataset_sample_count(const Dataset *data);
+/* Where each sample comes from; they last as long as the arena of dataset_open. */
+const char *const *dataset_files(Arena *arena, const Dataset *data);
 /* Feeds may be read in any order and more than once, from one thread; they are made in `arena`. */
 bool dataset_read(Dataset *data, int64_t feed, Arena *arena, Feed *out, Diag *diag);
 /* Accepts NULL. */

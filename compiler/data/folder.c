@@ -1,0 +1,38 @@
+#include "compiler/data/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag) {
+    *paths = (Strings){0};
+    DIR *stream = opendir(folder);
+    if (!stream)
+        return diag_file_error(diag, folder, "cannot open: %s", strerror(errno));
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        if (entry->d_name[0] != '.' && strcasecmp(entry->d_name, "README") != 0 &&
+            strcasecmp(entry->d_name, "README.txt") != 0 &&
+            strcasecmp(entry->d_name, "README.md") != 0)
+            LIST_PUSH(arena, paths, path_join(arena, folder, entry->d_name));
+    closedir(stream);
+    if (paths->count)
+        qsort(paths->items, (size_t)paths->count, sizeof *paths->items, compare_paths);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *folder) {
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

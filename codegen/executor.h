@@ -7,7 +7,7 @@
 typedef struct Executor Executor;
 
 /* Sees each input and each result of a step, quantized ones as stored, one at a time and in order.
- * The data lasts only for the call. */
+ * The data lasts only for the call, which may come from any thread of the run. */
 typedef void ExecutorWatch(void *context, const Value *v, const Tensor *t);
 
 typedef struct {

@@ -47,6 +47,8 @@ function(qcc_add_runtime target)
   target_link_libraries(${target} PRIVATE ${OpenMP_C_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT} m
                         ${CMAKE_DL_LIBS})
   target_compile_options(${target} PRIVATE ${OpenMP_C_FLAGS})
+  # TEMPORARY: weak references (codegen/kernels.c) pull nothing out of an archive.
+  target_link_options(${target} INTERFACE "LINKER:--whole-archive,$<TARGET_FILE:${target}>,--no-whole-archive")
   foreach(isa IN LISTS isas)
     string(TOUPPER "${isa}" upper)
     add_library(${target}-${isa} OBJECT ${simd_sources})
@@ -57,3 +59,11 @@ function(qcc_add_runtime target)
 endfunction()
 
 qcc_add_runtime(qcc-runtime)
+
+# The library and its headers lie side by side in the build folder, as bundles expect them.
+set_target_properties(qcc-runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+file(GLOB headers CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/include/qcc/*")
+foreach(header IN LISTS headers)
+  get_filename_component(name "${header}" NAME)
+  configure_file("${header}" "${CMAKE_BINARY_DIR}/include/qcc/${name}" COPYONLY)
+endforeach()

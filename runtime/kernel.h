@@ -32,7 +32,8 @@ typedef struct {
     const float *scale, *inverse_scale;
     const uint8_t *zero_point;
     /* Dense and row-major. Valid in `run`, for results that nothing reads too; in `pack` and `plan`
-     * only for constants. */
+     * only for constants. These move after `pack`, which must keep no pointer to their data; the
+     * scales stay where they are. */
     void *data;
 } QccView;
 

@@ -1,0 +1,31 @@
+/* A loaded model, as the rest of the runtime and the compiler's executor see it. */
+#ifndef QCC_RUNTIME_MODEL_H
+#define QCC_RUNTIME_MODEL_H
+
+#include "runtime/memory.h"
+#include "runtime/weights.h"
+
+#include <pthread.h>
+
+typedef struct {
+    const float *scale, *inverse_scale;
+    const uint8_t *zero_point;
+} QccScaleTable;
+
+struct QccModel {
+    const QccProgram *program;
+    QccIsa isa;
+    QccProvider provider;
+    pthread_mutex_t lock; /* held while a kernel plans */
+    QccPool pool;
+    QccScaleTable *scales;
+    void **constants; /* for each tensor; NULL unless something reads it after packing */
+    void **packed;    /* for each step */
+};
+
+/* Trusts the weights, and keeps nothing of them. A NULL `isa` or `provider` reads the environment.
+ */
+QccStatus qcc_model_create(const QccProgram *program, const QccWeights *weights, const char *isa,
+                           const char *provider, QccModel **model, QccError *error);
+
+#endif

@@ -1,4 +1,4 @@
-find_package(BISON 3.0 REQUIRED)
+find_package(BISON 3.4 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)

@@ -4,6 +4,8 @@
 
 #include "ir/graph.h"
 
+enum { QIR_VERSION = 1 };
+
 /* For reading: large constants and long lists of scales are shown by their size alone. */
 void graph_print(const Graph *g, FILE *stream);
 /* Everything inline, so qir_parse gives the same graph back. */

@@ -1,0 +1,219 @@
+#include "compiler/compile.h"
+
+#include "codegen/bundle.h"
+#include "compiler/calibration.h"
+#include "compiler/report.h"
+#include "ir/file.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Long arrays are fed in batches of this many, so that memory does not grow with them. */
+enum { CALIBRATION_BATCH = 8 };
+
+typedef struct {
+    Arena *arena;
+    const CompileOptions *options;
+    Diag *diag;
+    Graph *graph;
+    const Graph *original; /* as it was before the first pass that quantizes */
+    Samples samples;       /* without data if none was given */
+    DimBindings typical;
+    bool stopped;
+} Job;
+
+static Ports ports_of(Arena *arena, const Nodes *nodes) {
+    Ports ports = {0};
+    for (int i = 0; i < nodes->count; i++) {
+        const Node *n = nodes->items[i];
+        LIST_PUSH(arena, &ports, (Port){port_name(n), (n->out_count ? n->out : n->in)[0]->type});
+    }
+    return ports;
+}
+
+Ports graph_input_ports(Arena *arena, const Graph *g) {
+    return ports_of(arena, &g->inputs);
+}
+
+Ports graph_output_ports(Arena *arena, const Graph *g) {
+    return ports_of(arena, &g->outputs);
+}
+
+static bool import(Job *job) {
+    Model model;
+    if (!import_model(job->arena, job->options->model, &job->options->import, &model, job->diag))
+        return false;
+    job->graph = model.graph;
+    return true;
+}
+
+/* Reads the first feed too, so that bad data fails before the passes take their time. */
+static bool open_samples(Job *job, DataOptions options, Diag *diag) {
+    Samples *samples = &job->samples;
+    *samples = (Samples){NULL, graph_input_ports(job->arena, job->graph), job->options->threads};
+    options.batch_limit = CALIBRATION_BATCH;
+    samples->data = dataset_open(job->arena, &options, &samples->inputs, diag);
+    Arena *arena = arena_create();
+    Feed feed;
+    bool ok = samples->data && samples_read(samples, 0, arena, &feed, diag);
+    job->typical = samples_typical(job->arena, &samples->inputs, ok ? &feed : NULL);
+    arena_free(arena);
+    return ok;
+}
+
+static bool open_calibration_data(Job *job) {
+    const DataOptions *options = &job->options->calibration;
+    return !options->path || open_samples(job, *options, job->diag);
+}
+
+/* Without data, the typical shapes are those that random samples would have. */
+static void guess_typical_shapes(Job *job) {
+    Diag silent = {0};
+    DataOptions random = {.path = "random", .preprocess = job->options->calibration.preprocess};
+    for (int i = 0; !job->samples.data && i < job->graph->inputs.count; i++)
+        if (!type_is_static(&job->graph->inputs.items[i]->out[0]->type))
+            open_samples(job, random, &silent);
+}
+
+static bool read_rules(Job *job, PassOptions *options) {
+    const Strings *files = &job->options->rule_files;
+    for (int i = 0; i < files->count; i++) {
+        const RuleSet *rules = rules_read(job->arena, files->items[i], job->diag);
+        if (!rules)
+            return false;
+        LIST_PUSH(job->arena, &options->rules, rules);
+    }
+    return true;
+}
+
+typedef LIST(const Pass *) Pipeline;
+
+static Pipeline whole_pipeline(Arena *arena, bool float_only) {
+    Pipeline pipeline = {0};
+    for (int i = 0; i < pass_count; i++)
+        if (!float_only || !passes[i].quantizes)
+            LIST_PUSH(arena, &pipeline, &passes[i]);
+    return pipeline;
+}
+
+static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *options) {
+    PassRunner *runner = pass_runner_start(job->graph, options, &job->options->inspection);
+    if (!runner)
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < pipeline->count; i++) {
+        if (pipeline->items[i]->quantizes && !job->original)
+            job->original = graph_copy(job->arena, job->graph);
+        ok = pass_runner_run(runner, pipeline->items[i]);
+    }
+    job->stopped = pass_runner_stopped(runner);
+    return pass_runner_finish(runner) && ok;
+}
+
+static bool run_passes(Job *job, const Pipeline *pipeline) {
+    QuantizeOptions quantize = {.threads = job->options->threads};
+    Calibration calibration = {arena_create(), &job->samples, job->options->optimization,
+                               &quantize};
+    PassOptions options = {.use_global_stats = job->options->use_global_stats,
+                           .measure = job->samples.data ? calibration_measure : NULL,
+                           .measure_context = &calibration,
+                           .quantize = &quantize};
+    bool ok = read_rules(job, &options) && run_pipeline(job, pipeline, &options);
+    arena_free(calibration.arena);
+    return ok;
+}
+
+static bool named_pipeline(Arena *arena, const Strings *names, Pipeline *pipeline, Diag *diag) {
+    for (int i = 0; i < names->count; i++) {
+        const Pass *pass = pass_find(names->items[i]);
+        if (!pass)
+            return diag_error(diag, "there is no pass '%s'; see --list-passes", names->items[i]);
+        LIST_PUSH(arena, pipeline, pass);
+    }
+    return true;
+}
+
+Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings *pass_names,
+                     Diag *diag) {
+    Job job = {arena, options, diag};
+    Pipeline pipeline = pass_names ? (Pipeline){0} : whole_pipeline(arena, true);
+    bool ok = (!pass_names || named_pipeline(arena, pass_names, &pipeline, diag)) && import(&job) &&
+              (pass_names || import_check_supported(job.graph, diag)) &&
+              open_calibration_data(&job) && run_passes(&job, &pipeline);
+    dataset_close(job.samples.data);
+    return ok ? job.graph : NULL;
+}
+
+static bool is_name_character(char c) {
+    return c == '_' || ((unsigned char)c < 128 && isalnum((unsigned char)c));
+}
+
+/* The model's file name without its extension, as a C identifier. */
+static const char *default_name(Arena *arena, const char *model) {
+    char *path = arena_strdup(arena, model);
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
+        path[end - 1] = '\0';
+    char *name = arena_strdup(arena, path_base(path)), *extension = strrchr(name, '.');
+    if (extension && !path_is_folder(path))
+        *extension = '\0';
+    for (char *c = name; *c; c++)
+        *c = is_name_character(*c) ? *c : '_';
+    name += strspn(name, "_");
+    if (!*name)
+        return "model";
+    return isdigit((unsigned char)*name) ? arena_printf(arena, "model_%s", name) : name;
+}
+
+static bool check_usage(const CompileOptions *options, Diag *diag) {
+    const char *name = options->name;
+    for (const char *c = name; c && (*c || c == name); c++)
+        if (!is_name_character(*c) || isdigit((unsigned char)*name))
+            return diag_error(diag, "--name '%s' is not a C identifier", name);
+    if (options->float_only || options->calibration.path || options->inspection.stop_after)
+        return true;
+    diag_error(diag, "an INT8 build needs sample inputs");
+    diag_note(diag, "give --calib DATA; --calib random serves for timing, and --precision f32 "
+                    "needs no data");
+    return false;
+}
+
+static Outcome deliver(Job *job) {
+    const CompileOptions *options = job->options;
+    const char *data = job->original ? options->calibration.path : NULL;
+    guess_typical_shapes(job);
+    Report report = {
+        .options = options,
+        .name = options->name ? options->name : default_name(job->arena, options->model),
+        .graph = job->graph,
+        .typical = job->typical,
+        .timing_only = data && strcmp(data, "random") == 0,
+        .calibration_samples = data ? dataset_sample_count(job->samples.data) : 0,
+    };
+    report_survey(job->arena, &report, job->original ? job->original : job->graph);
+    if (data &&
+        !fidelity_measure(job->arena, job->original, job->graph, &job->samples, &report.fidelity))
+        return OUTCOME_FAILED;
+    if (!summary_meets_target(&report, job->diag))
+        return OUTCOME_GATE_MISSED;
+    BundleOptions bundle = {options->folder, report.name, report_json(job->arena, &report),
+                            job->typical};
+    if (!bundle_write(job->graph, &bundle, job->diag))
+        return OUTCOME_FAILED;
+    if (options->summary)
+        summary_print(&report, options->summary);
+    summary_warn(&report, job->diag);
+    return OUTCOME_DONE;
+}
+
+Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
+    if (!check_usage(options, diag))
+        return OUTCOME_USAGE;
+    Job job = {arena_create(), options, diag};
+    Pipeline pipeline = whole_pipeline(job.arena, options->float_only);
+    bool ok = import(&job) && import_check_supported(job.graph, diag) &&
+              open_calibration_data(&job) && run_passes(&job, &pipeline);
+    Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job);
+    dataset_close(job.samples.data);
+    arena_free(job.arena);
+    return outcome;
+}

@@ -1,0 +1,164 @@
+#include "compiler/report.h"
+
+enum { REPORT_FORMAT_VERSION = 1 };
+
+/* A size that only a run can tell counts as its bound. */
+static int64_t typical_value(Arena *arena, Dim d, const DimBindings *typical) {
+    d = dim_substitute(arena, d, typical);
+    for (const DimAtom *count = dim_find_count(d); count; count = dim_find_count(d)) {
+        DimBinding bound = {count->name, count->a};
+        d = dim_substitute(arena, d, &(DimBindings){&bound, 1, 1});
+    }
+    return dim_is_constant(d) ? d.value : 0;
+}
+
+static int64_t weight_bytes(const Graph *g) {
+    int64_t bytes = 0;
+    FOR_EACH_NODE (n, g) {
+        const Tensor *t = n->out_count ? value_constant(n->out[0]) : NULL;
+        bytes += t ? (int64_t)tensor_bytes(t) : 0;
+        bytes += t && t->quant ? t->quant->count * (int64_t)sizeof(float) : 0;
+    }
+    return bytes;
+}
+
+static bool multiplies_in_int8(const Node *n) {
+    unsigned multiplied = n->desc->operands.activations | n->desc->operands.weight;
+    for (int i = 0; i < n->in_count && i < 32; i++)
+        if (multiplied >> i & 1 && n->in[i] && n->in[i]->type.quant)
+            return true;
+    return false;
+}
+
+static const char *reason_for_float(const Node *n) {
+    if (n->float_reason)
+        return n->float_reason;
+    return n->desc->quant == QUANT_INTEGER ? "a pass that quantizes was disabled"
+                                           : "it has no INT8 form";
+}
+
+void report_survey(Arena *arena, Report *report, const Graph *original) {
+    double macs = 0, int8_macs = 0;
+    FOR_EACH_NODE (n, report->graph) {
+        if (!n->desc->macs)
+            continue;
+        LayerReport layer = {n, multiplies_in_int8(n),
+                             typical_value(arena, n->desc->macs(arena, n), &report->typical)};
+        layer.reason = layer.is_int8 || report->options->float_only ? NULL : reason_for_float(n);
+        LIST_PUSH(arena, &report->layers, layer);
+        report->int8_layers += layer.is_int8;
+        macs += (double)layer.macs;
+        int8_macs += layer.is_int8 ? (double)layer.macs : 0;
+    }
+    report->int8_mac_share = macs > 0 ? int8_macs / macs : 0;
+    report->weight_bytes = weight_bytes(report->graph);
+    report->float_weight_bytes = weight_bytes(original);
+}
+
+/* JSON must be UTF-8, which a model's names need not be. */
+static json_t *text_json(Arena *arena, const char *text) {
+    json_t *json = json_string(text);
+    if (json)
+        return json;
+    char *plain = arena_strdup(arena, text);
+    for (char *c = plain; *c; c++)
+        *c = (unsigned char)*c < 128 ? *c : '?';
+    return json_string(plain);
+}
+
+static json_t *shape_json(Arena *arena, const Type *t, const DimBindings *typical) {
+    json_t *shape = json_array();
+    for (int i = 0; i < t->rank; i++) {
+        Dim d = typical ? dim_of(typical_value(arena, t->dim[i], typical)) : t->dim[i];
+        json_array_append_new(shape, dim_is_constant(d) ? json_integer(d.value)
+                                                        : json_string(dim_text(arena, d)));
+    }
+    return shape;
+}
+
+static json_t *port_json(Arena *arena, const Port *port) {
+    return json_pack("{so ss so}", "name", text_json(arena, port->name), "type",
+                     elem_names[port->type.elem], "shape", shape_json(arena, &port->type, NULL));
+}
+
+static json_t *inputs_json(Arena *arena, const Report *report) {
+    Ports ports = graph_input_ports(arena, report->graph);
+    json_t *list = json_array();
+    for (int i = 0; i < ports.count; i++) {
+        json_t *port = port_json(arena, &ports.items[i]);
+        json_object_set_new(port, "typical_shape",
+                            shape_json(arena, &ports.items[i].type, &report->typical));
+        json_array_append_new(list, port);
+    }
+    return list;
+}
+
+static json_t *outputs_json(Arena *arena, const Report *report) {
+    Ports ports = graph_output_ports(arena, report->graph);
+    const OutputFidelity *measured = report->fidelity.outputs;
+    json_t *list = json_array();
+    for (int i = 0; i < ports.count; i++) {
+        json_t *port = port_json(arena, &ports.items[i]);
+        json_object_set_new(port, "sqnr_db",
+                            measured ? json_real(measured[i].sqnr_db) : json_null());
+        json_object_set_new(port, "sqnr_is_indirect",
+                            json_boolean(measured && measured[i].indirect));
+        json_array_append_new(list, port);
+    }
+    return list;
+}
+
+static json_t *layer_json(Arena *arena, const LayerReport *layer) {
+    const Node *n = layer->node;
+    json_t *sources = json_array();
+    for (int i = 0; i < n->sources.count; i++)
+        json_array_append_new(sources, text_json(arena, n->sources.items[i]));
+    return json_pack("{so ss ss ss sI so so}", "name",
+                     text_json(arena, n->sources.count ? n->sources.items[0] : n->desc->name), "op",
+                     n->desc->name, "precision", layer->is_int8 ? "int8" : "f32", "result",
+                     elem_names[n->out[0]->type.elem], "macs", (json_int_t)layer->macs, "reason",
+                     layer->reason ? text_json(arena, layer->reason) : json_null(), "sources",
+                     sources);
+}
+
+static json_t *layers_json(Arena *arena, const Report *report) {
+    json_t *list = json_array();
+    for (int i = 0; i < report->layers.count; i++)
+        json_array_append_new(list, layer_json(arena, &report->layers.items[i]));
+    return list;
+}
+
+const char *report_json(Arena *arena, const Report *report) {
+    const CompileOptions *options = report->options;
+    const Preprocess *preprocess = options->calibration.preprocess;
+    const struct {
+        const char *key;
+        json_t *value;
+    } fields[] = {
+        {"format_version", json_integer(REPORT_FORMAT_VERSION)},
+        {"qcc_version", json_string(QCC_VERSION)},
+        {"name", json_string(report->name)},
+        {"precision", json_string(options->float_only ? "f32" : "int8")},
+        {"optimization", json_integer(options->optimization)},
+        {"timing_only", json_boolean(report->timing_only)},
+        {"preprocess", preprocess ? preprocess_to_json(preprocess) : json_object()},
+        {"calibration_samples", json_integer(report->calibration_samples)},
+        {"fidelity_samples", json_integer(report->fidelity.samples)},
+        {"int8_mac_share", json_real(report->int8_mac_share)},
+        {"weight_bytes", json_integer(report->weight_bytes)},
+        {"float_weight_bytes", json_integer(report->float_weight_bytes)},
+        {"inputs", inputs_json(arena, report)},
+        {"outputs", outputs_json(arena, report)},
+        {"layers", layers_json(arena, report)},
+    };
+    json_t *root = json_object();
+    for (int i = 0; i < COUNT(fields); i++)
+        json_object_set_new(root, fields[i].key, fields[i].value);
+    const size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15);
+    size_t size = json_dumpb(root, NULL, 0, flags);
+    char *text = NEW_ARRAY(arena, char, size + 2);
+    json_dumpb(root, text, size, flags);
+    text[size] = '\n';
+    json_decref(root);
+    return text;
+}

@@ -1,0 +1,42 @@
+/* What a compile did: as report.json, and as the summary for people. */
+#ifndef QCC_COMPILER_REPORT_H
+#define QCC_COMPILER_REPORT_H
+
+#include "compiler/compile.h"
+#include "compiler/fidelity.h"
+
+/* A node that multiplies and sums. */
+typedef struct {
+    const Node *node;
+    bool is_int8;
+    int64_t macs;       /* at the typical shapes */
+    const char *reason; /* why an INT8 build leaves it in float, else NULL */
+} LayerReport;
+
+typedef struct {
+    const CompileOptions *options;
+    const char *name;
+    const Graph *graph;
+    DimBindings typical;
+    bool timing_only;
+    int64_t calibration_samples;
+    Fidelity fidelity; /* without outputs in a float build */
+
+    /* From report_survey. */
+    LIST(LayerReport) layers;
+    int int8_layers;
+    double int8_mac_share;
+    int64_t weight_bytes, float_weight_bytes;
+} Report;
+
+/* Fills in the second half from the first, and from the graph before it was quantized. */
+void report_survey(Arena *arena, Report *report, const Graph *original);
+const char *report_json(Arena *arena, const Report *report);
+
+void summary_print(const Report *report, FILE *stream);
+/* False, after an error, if an output misses --min-sqnr. */
+bool summary_meets_target(const Report *report, Diag *diag);
+/* Of poor fidelity where no target was set, and of a bundle that is for timing only. */
+void summary_warn(const Report *report, Diag *diag);
+
+#endif

@@ -1,0 +1,62 @@
+/* fuse-qdq: lets kernels read and write u8 themselves. No result changes by a bit, but for a
+ * residual's product with its scale, which is no longer rounded before it is added. */
+#include "passes/pass.h"
+#include "passes/quantize/roles.h"
+
+/* The u8 activation that `v` is the dequantized form of, or NULL. */
+static Value *stored_form(const Value *v) {
+    bool dequantized = v && v->def->op == OP_DEQUANTIZE && v->def->in[0]->type.elem == ELEM_U8;
+    return dequantized ? v->def->in[0] : NULL;
+}
+
+static void read_stored_form(Node *n, int operand) {
+    Value *real = n->in[operand];
+    node_set_input(n, operand, stored_form(real));
+    node_erase_if_dead(real->def);
+}
+
+/* Whether copying the bytes of an operand with scales `from` gives a result with scales `to`. */
+static bool copies_bytes(const Node *n, const Quant *from, const Quant *to) {
+    if (from->count == 1)
+        return quant_equal(from, to);
+    const int *source = node_channel_map(n->graph->arena, n);
+    if (!source || to->count != channel_count(&n->out[0]->type))
+        return false;
+    for (int c = 0; c < to->count; c++)
+        if (to->scale[c] != from->scale[source[c]] ||
+            to->zero_point[c] != from->zero_point[source[c]])
+            return false;
+    return true;
+}
+
+static bool can_write(const Node *n, const Quant *quant) {
+    QuantClass class = n->desc->quant;
+    if (class == QUANT_KEEPS_SCALE)
+        return stored_form(n->in[0]) && copies_bytes(n, stored_form(n->in[0])->type.quant, quant);
+    return class != QUANT_FLOAT && class != QUANT_WEIGHTS && n->op != OP_DEQUANTIZE && !n->quant;
+}
+
+static bool fuse_into_producer(Node *quantize) {
+    Value *v = quantize->in[0];
+    Node *producer = v->def;
+    if (v->index != 0 || !value_only_user(v) || !can_write(producer, quantize->quant))
+        return true;
+    if (producer->desc->quant == QUANT_KEEPS_SCALE)
+        read_stored_form(producer, 0);
+    producer->quant = quantize->quant;
+    value_replace_uses(quantize->out[0], v);
+    node_erase(quantize);
+    return node_infer(producer);
+}
+
+bool pass_fuse_qdq(Graph *g, const PassOptions *options) {
+    (void)options;
+    FOR_EACH_NODE (n, g) {
+        for (int i = 0; i < n->in_count; i++)
+            if (stored_form(n->in[i]) && use_absorbs(&n->in_uses[i]))
+                read_stored_form(n, i);
+        if (n->op == OP_QUANTIZE && !fuse_into_producer(n))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,128 @@
+/* insert-qdq: carries out the plan in the plainest form. Each INT8 product quantizes its operands
+ * and gives f32, and each value that is to be stored in 8 bits is quantized and dequantized. */
+#include "ir/build.h"
+#include "ir/ops/product.h"
+#include "passes/quantize/rounding.h"
+#include "passes/quantize/storage.h"
+
+static void replace_operand(Node *n, int operand, Value *v) {
+    Value *old = n->in[operand];
+    if (!v)
+        return;
+    node_set_input(n, operand, v);
+    if (old)
+        node_erase_if_dead(old->def);
+}
+
+static void replace_constant(Node *n, int operand, Tensor t) {
+    graph_build_before(n->graph, n);
+    replace_operand(n, operand, build_const(n->graph, t));
+}
+
+static bool is_planned(const Node *n) {
+    Layer layer;
+    if (!node_is_for_int8(n) || (n->desc->operands.weight && !layer_of(n, &layer)))
+        return false;
+    for (int i = 0; i < n->in_count; i++)
+        if (has_operand(n->desc->operands.activations, i) && !n->in[i]->chosen)
+            return false;
+    return true;
+}
+
+/* The readers of a value share one quantize, which follows its definition. */
+static Value *quantized(Graph *g, Value *v) {
+    FOR_EACH_USE (use, v)
+        if (use->node->op == OP_QUANTIZE && use->node->quant == v->chosen)
+            return use->node->out[0];
+    graph_build_after(g, v->def);
+    const Tensor *constant = value_constant(v);
+    if (constant)
+        return build_const(g, tensor_quantize(g->arena, constant, v->chosen));
+    return build_quantize(g, v, v->chosen);
+}
+
+static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *options) {
+    const Moments *moments = n->id < options->moment_count ? options->moments[n->id] : NULL;
+    RoundedLayer rounded =
+        round_layer(n->graph->arena, layer, n->in[LAYER_INPUT]->chosen, moments, options->threads);
+    replace_constant(n, LAYER_WEIGHT, rounded.weight);
+    const Tensor *bias = value_constant(n->in[LAYER_BIAS]);
+    float *corrected = rounded.bias_correction.data;
+    if (!corrected || (n->in[LAYER_BIAS] && !bias))
+        return;
+    for (int64_t o = 0; bias && o < layer->outputs; o++)
+        corrected[o] += (float)tensor_get(bias, o);
+    replace_constant(n, LAYER_BIAS, rounded.bias_correction);
+}
+
+static void quantize_product(Node *n, const QuantizeOptions *options) {
+    Layer layer;
+    if (layer_of(n, &layer))
+        quantize_layer(n, &layer, options);
+    for (int i = 0; i < n->in_count; i++)
+        if (has_operand(n->desc->operands.activations, i))
+            replace_operand(n, i, quantized(n->graph, n->in[i]));
+}
+
+/* Small tables cost nothing in float, and narrow ones tend to hold exact things such as anchors. */
+static bool is_embedding(const Node *n, const Tensor *table) {
+    enum { LEAST_ROWS = 1024, LEAST_WIDTH = 16 };
+    return table->rank == 2 && node_axis(n) == 0 && table->shape[0] >= LEAST_ROWS &&
+           table->shape[1] >= LEAST_WIDTH;
+}
+
+/* For nodes that compute in float, but can read their weights from 8 bits. Readers of one constant
+ * share its rounded copy, which `rounded` holds by value id. */
+static void quantize_weights(Node *n, Value **rounded) {
+    for (int i = 0; i < n->in_count; i++) {
+        const Tensor *w = value_constant(n->in[i]);
+        if (!has_operand(n->desc->operands.weight, i) || !w || w->elem != ELEM_F32 || w->rank < 2 ||
+            !tensor_elements(w) || (n->desc->quant != QUANT_WEIGHTS && !is_embedding(n, w)) ||
+            !weights_are_finite(w))
+            continue;
+        Value **copy = &rounded[n->in[i]->id];
+        graph_build_before(n->graph, n);
+        *copy = *copy ? *copy : build_const(n->graph, round_weights(n->graph->arena, w));
+        replace_operand(n, i, *copy);
+    }
+}
+
+static void store_in_8_bits(Graph *g, Value *v) {
+    graph_build_after(g, v->def);
+    Value *stored = build_quantize(g, v, v->chosen);
+    Value *real = BUILD(g, OP_DEQUANTIZE, NULL, stored);
+    if (!real)
+        return;
+    value_replace_uses(v, real);
+    node_set_input(stored->def, 0, v);
+    real->name = NULL;
+    real->chosen = v->chosen;
+}
+
+bool pass_insert_qdq(Graph *g, const PassOptions *options) {
+    const QuantizeOptions defaults = {0};
+    Arena *arena = arena_create();
+    const bool *stored = storage_plan(arena, g);
+    Value **rounded = NEW_ARRAY(arena, Value *, g->value_ids);
+    Nodes nodes = {0};
+    FOR_EACH_NODE (n, g)
+        LIST_PUSH(arena, &nodes, n);
+    for (int i = 0; i < nodes.count && !g->failed; i++) {
+        Node *n = nodes.items[i];
+        if (is_planned(n))
+            quantize_product(n, options->quantize ? options->quantize : &defaults);
+        else if (n->desc->quant != QUANT_INTEGER && !n->float_reason)
+            quantize_weights(n, rounded);
+        if (n->out_count && stored[n->out[0]->id] && n->out[0]->chosen)
+            store_in_8_bits(g, n->out[0]);
+    }
+    /* The types now say it all. */
+    FOR_EACH_NODE (n, g)
+        for (int i = 0; i < n->out_count; i++) {
+            n->out[i]->range = NULL;
+            n->out[i]->chosen = NULL;
+        }
+    graph_build_before(g, NULL);
+    arena_free(arena);
+    return !g->failed;
+}

@@ -1,0 +1,22 @@
+/* Weights in 8 bits, with a scale for each index of their first axis. */
+#ifndef QCC_PASSES_QUANTIZE_ROUNDING_H
+#define QCC_PASSES_QUANTIZE_ROUNDING_H
+
+#include "passes/quantize/quantize.h"
+#include "passes/quantize/roles.h"
+
+bool weights_are_finite(const Tensor *weights);
+/* Each to the nearest step. */
+Tensor round_weights(Arena *arena, const Tensor *weights);
+
+typedef struct {
+    Tensor weight;
+    Tensor bias_correction; /* to be added to the bias; without data if there were no moments */
+} RoundedLayer;
+
+/* Folds the input's scales into the weights. With moments, the rounding is that which changes the
+ * layer's results least. The outcome does not depend on `threads`. */
+RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input,
+                         const Moments *moments, int threads);
+
+#endif

@@ -12,7 +12,11 @@ typedef struct {
 } BundleOptions;
 
 /* The same graph gives the same bytes. The bundle appears whole or not at all, and other files in
- * the folder survive. */
+ * the folder survive. A folder holds one bundle: an earlier one is replaced, whatever its name. */
 bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag);
+
+/* Whether the name is good and no file of the user's is in the way, so that a compile can fail
+ * before the slow part. bundle_write checks this too. */
+bool bundle_can_write(const char *folder, const char *name, Diag *diag);
 
 #endif

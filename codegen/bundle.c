@@ -1,0 +1,320 @@
+#include "codegen/bundle.h"
+
+#include "codegen/c_text.h"
+#include "codegen/emit.h"
+#include "ir/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    Emitter emitter;
+    const char *report;
+    uint64_t seed;
+} Contents;
+
+static const char zeros[QCC_ALIGNMENT];
+
+static void write_weights(const Contents *c, FILE *out) {
+    const Schedule *schedule = c->emitter.schedule;
+    QccWeightsHeader header = {.version = QCC_WEIGHTS_VERSION,
+                               .size = schedule->program.weights_size,
+                               .seed = c->seed,
+                               .checksum = c->emitter.checksum};
+    memcpy(header.magic, QCC_WEIGHTS_MAGIC, sizeof header.magic);
+    fwrite(&header, sizeof header, 1, out);
+    for (int i = 0; i < schedule->pieces.count; i++) {
+        const QccPiece *piece = &schedule->pieces.items[i];
+        fwrite(piece->data, 1, piece->size, out);
+        fwrite(zeros, 1, -piece->size % QCC_ALIGNMENT, out);
+    }
+    fwrite(zeros, 1, sizeof zeros, out);
+}
+
+static void write_report(const Contents *c, FILE *out) {
+    fputs(c->report ? c->report : "{}\n", out);
+}
+
+typedef struct {
+    const char *ending; /* after the bundle's name, or the whole name if it has no leading dot */
+    void (*emit)(const Emitter *e, FILE *out); /* text that starts with EMIT_MARK */
+    void (*write)(const Contents *c, FILE *out);
+} Part;
+
+/* In the order they are put in place. With the weights first and the C file last, a folder caught
+ * in between fails to load, because the two disagree. */
+static const Part parts[] = {
+    {".weights", .write = write_weights},
+    {".h", emit_header},
+    {".cmake", emit_cmake},
+    {".mk", emit_make},
+    {"report.json", .write = write_report},
+    {".c", emit_source},
+};
+
+#define FOR_EACH_PART(part) for (const Part *part = parts; part < parts + COUNT(parts); part++)
+
+static bool is_named(const Part *part) {
+    return part->ending[0] == '.';
+}
+
+static const char *part_path(Arena *arena, const char *folder, const char *name, const Part *part) {
+    return path_join(arena, folder,
+                     arena_printf(arena, "%s%s", is_named(part) ? name : "", part->ending));
+}
+
+static bool mentions_early(const char *path, const char *text) {
+    char start[1024] = "";
+    FILE *file = path_is_file(path) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return memmem(start, size, text, strlen(text)) != NULL;
+}
+
+static bool is_ours(Arena *arena, const char *path, const Part *part) {
+    if (part->emit)
+        return mentions_early(path, arena_printf(arena, " %s" EMIT_MARK, path_base(path)));
+    return mentions_early(path, is_named(part) ? QCC_WEIGHTS_MAGIC : "qcc");
+}
+
+static bool holds_bundle(Arena *arena, const char *folder, const char *name) {
+    FOR_EACH_PART(part) {
+        if (part->emit && is_ours(arena, part_path(arena, folder, name, part), part))
+            return true;
+    }
+    return false;
+}
+
+static Strings bundles_in(Arena *arena, const char *folder) {
+    Strings names = {0};
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *dot = strrchr(entry->d_name, '.');
+        if (!dot || strcmp(dot, ".c") != 0)
+            continue;
+        const char *name = arena_strndup(arena, entry->d_name, (size_t)(dot - entry->d_name));
+        if (holds_bundle(arena, folder, name))
+            LIST_PUSH(arena, &names, name);
+    }
+    if (listing)
+        closedir(listing);
+    return names;
+}
+
+static bool check_name(const char *name, Diag *diag) {
+    /* With the bundle on the include path, NAME.h would hide these. */
+    static const char *const taken[] = {"assert",  "ctype",   "errno",    "features", "float",
+                                        "limits",  "locale",  "math",     "signal",   "stdarg",
+                                        "stdbool", "stddef",  "stdint",   "stdio",    "stdlib",
+                                        "string",  "strings", "inttypes", "time",     "qcc_model",
+                                        NULL};
+    enum { LONGEST = 200 };
+    if (!c_is_identifier(name) || strlen(name) > LONGEST)
+        return diag_file_error(diag, NULL,
+                               "the bundle's name '%.200s' must be a C identifier of at most %d "
+                               "characters; choose another with --name",
+                               name, LONGEST);
+    return attr_choice(taken, name) < 0 ||
+           diag_file_error(diag, NULL,
+                           "the bundle's name '%s' is taken by C or by the runtime; choose another "
+                           "with --name",
+                           name);
+}
+
+static bool check_folder(Arena *arena, const char *folder, const char *name, Diag *diag) {
+    struct stat status;
+    if (!*folder)
+        return diag_file_error(diag, NULL, "the bundle's folder has an empty name");
+    if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
+        return diag_file_error(diag, folder, "is a file, but a bundle is a folder");
+    /* The files of a bundle stay qcc's even if some of them are damaged. */
+    bool has_this = holds_bundle(arena, folder, name), has_any = bundles_in(arena, folder).count;
+    FOR_EACH_PART(part) {
+        const char *path = part_path(arena, folder, name, part);
+        if (stat(path, &status) != 0)
+            continue;
+        bool ours = has_this || (has_any && !is_named(part)) || is_ours(arena, path, part);
+        if (!ours || !S_ISREG(status.st_mode))
+            return diag_file_error(diag, path,
+                                   "is in the bundle's way, and qcc did not write it; move it, or "
+                                   "choose another folder%s",
+                                   is_named(part) ? " or --name" : "");
+    }
+    return true;
+}
+
+bool bundle_can_write(const char *folder, const char *name, Diag *diag) {
+    Arena *arena = arena_create();
+    bool ok = check_name(name, diag) && check_folder(arena, folder, name, diag);
+    arena_free(arena);
+    return ok;
+}
+
+/* Seeding the weights' checksum with the program's text ties each to the other. */
+static bool seal(Contents *c, Diag *diag) {
+    Emitter *e = &c->emitter;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream)
+        emit_tables(e, stream);
+    bool ok = stream && !ferror(stream);
+    ok = stream && fclose(stream) == 0 && ok;
+    e->tables = ok ? arena_strndup(e->arena, text, size) : NULL;
+    free(text);
+    if (!ok)
+        return diag_error(diag, "out of memory for the bundle's C file");
+    QccChecksum sum = qcc_checksum_start(size);
+    qcc_checksum_add(&sum, e->tables, size);
+    c->seed = qcc_checksum_value(&sum);
+    sum = qcc_checksum_start(c->seed);
+    for (int i = 0; i < e->schedule->pieces.count; i++)
+        qcc_checksum_add(&sum, e->schedule->pieces.items[i].data, e->schedule->pieces.items[i].size);
+    qcc_checksum_add(&sum, zeros, sizeof zeros);
+    e->checksum = qcc_checksum_value(&sum);
+    return true;
+}
+
+static bool write_part(const Contents *c, const Part *part, const char *path) {
+    FILE *out = fopen(path, "wb");
+    if (!out)
+        return false;
+    if (part->emit)
+        part->emit(&c->emitter, out);
+    else
+        part->write(c, out);
+    bool written = !ferror(out);
+    return fclose(out) == 0 && written;
+}
+
+static bool cannot_write(const char *path, Diag *diag) {
+    return diag_file_error(diag, path, "cannot write: %s", strerror(errno));
+}
+
+/* Files are staged under one name, so that what a killed compile left is easy to clear. */
+static const char *staged_path(Arena *arena, const char *staging, const Part *part) {
+    return part_path(arena, staging, "staged", part);
+}
+
+static void clear_staging(Arena *arena, const char *staging) {
+    FOR_EACH_PART(part) {
+        unlink(staged_path(arena, staging, part));
+    }
+    rmdir(staging);
+}
+
+static bool write_parts(const Contents *c, const char *staging, const char *folder, Diag *diag) {
+    const Emitter *e = &c->emitter;
+    if (mkdir(staging, 0777) != 0)
+        return cannot_write(folder, diag);
+    FOR_EACH_PART(part) {
+        if (!write_part(c, part, staged_path(e->arena, staging, part)))
+            return cannot_write(part_path(e->arena, folder, e->name, part), diag);
+    }
+    return true;
+}
+
+static bool move_parts(const Emitter *e, const char *staging, const char *folder, Diag *diag) {
+    FOR_EACH_PART(part) {
+        const char *path = part_path(e->arena, folder, e->name, part);
+        if (rename(staged_path(e->arena, staging, part), path) != 0)
+            return cannot_write(path, diag);
+    }
+    return true;
+}
+
+static void remove_bundle(Arena *arena, const char *folder, const char *name) {
+    FOR_EACH_PART(part) {
+        const char *path = part_path(arena, folder, name, part);
+        if (is_named(part) && is_ours(arena, path, part))
+            unlink(path);
+    }
+}
+
+static void remove_other_bundles(const Emitter *e, const char *folder, Diag *diag) {
+    Strings names = bundles_in(e->arena, folder);
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], e->name) != 0) {
+            remove_bundle(e->arena, folder, names.items[i]);
+            diag_warning(diag, "'%s' replaces the bundle '%s' in %s: a folder holds one bundle",
+                         e->name, names.items[i], folder);
+        }
+}
+
+static bool update_folder(const Contents *c, const char *folder, Diag *diag) {
+    const Emitter *e = &c->emitter;
+    /* Two compiles into one folder take turns, where the file system has locks. */
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0)
+        return cannot_write(folder, diag);
+    flock(lock, LOCK_EX);
+    const char *staging = path_join(e->arena, folder, ".qcc-staging");
+    clear_staging(e->arena, staging);
+    bool ok = write_parts(c, staging, folder, diag) && move_parts(e, staging, folder, diag);
+    if (ok)
+        remove_other_bundles(e, folder, diag);
+    clear_staging(e->arena, staging);
+    close(lock);
+    return ok;
+}
+
+/* The folder is filled under another name, and so appears in one step. */
+static bool create_folder(const Contents *c, const char *folder, Diag *diag) {
+    const Emitter *e = &c->emitter;
+    const char *staging = path_join(e->arena, path_folder(e->arena, folder),
+                                    arena_printf(e->arena, ".qcc-staging-%ld", (long)getpid()));
+    clear_staging(e->arena, staging);
+    bool filled = write_parts(c, staging, folder, diag) && move_parts(e, staging, staging, diag);
+    if (filled && rename(staging, folder) == 0)
+        return true;
+    int cause = errno;
+    remove_bundle(e->arena, staging, e->name);
+    clear_staging(e->arena, staging);
+    errno = cause;
+    /* Another compile may have made the folder meanwhile. */
+    return filled &&
+           (path_is_folder(folder) ? update_folder(c, folder, diag) : cannot_write(folder, diag));
+}
+
+static bool publish(const Contents *c, const char *path, Diag *diag) {
+    Arena *arena = c->emitter.arena;
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    const char *folder = arena_strndup(arena, path, length);
+    if (!path_make_folders(arena, path_folder(arena, folder), diag))
+        return false;
+    return path_is_folder(folder) ? update_folder(c, folder, diag) : create_folder(c, folder, diag);
+}
+
+static bool check_port_names(const Nodes *ports, Diag *diag) {
+    for (int i = 0; i < ports->count; i++) {
+        const char *name = port_name(ports->items[i]);
+        if (name && strlen(name) > C_MAX_STRING)
+            return diag_error(diag, "the name '%.60s...' is longer than C's limit of %d bytes", name,
+                              C_MAX_STRING);
+    }
+    return true;
+}
+
+bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
+    if (!bundle_can_write(options->folder, options->name, diag) ||
+        !check_port_names(&g->inputs, diag) || !check_port_names(&g->outputs, diag))
+        return false;
+    Arena *arena = arena_create();
+    Contents c = {.emitter = {.arena = arena,
+                              .schedule = schedule_graph(arena, g, &options->typical, diag),
+                              .name = options->name},
+                  .report = options->report};
+    bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);
+    arena_free(arena);
+    return ok;
+}

@@ -1,0 +1,27 @@
+/* The text files of a bundle. */
+#ifndef QCC_CODEGEN_EMIT_H
+#define QCC_CODEGEN_EMIT_H
+
+#include "codegen/schedule.h"
+
+/* Each starts with a comment of its own file name and this, which tells qcc's files from the
+ * user's, and from copies under other names. */
+#define EMIT_MARK ": written by qcc, and replaced by the next compile."
+
+typedef struct {
+    Arena *arena;
+    const Schedule *schedule;
+    const char *name;
+    const char *tables; /* from emit_tables */
+    uint64_t checksum;  /* of the weights */
+} Emitter;
+
+/* The program's static tables as C, which do not depend on the bundle's name. */
+void emit_tables(const Emitter *e, FILE *out);
+
+void emit_source(const Emitter *e, FILE *out);
+void emit_header(const Emitter *e, FILE *out);
+void emit_cmake(const Emitter *e, FILE *out);
+void emit_make(const Emitter *e, FILE *out);
+
+#endif

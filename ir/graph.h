@@ -138,6 +138,8 @@ const Tensor *value_constant(const Value *v);
 /* The name of an input or output node. */
 const char *port_name(const Node *n);
 
+/* Whether a QUANT_KEEPS_SCALE node that copies bytes takes an operand with `from` to `to`. */
+bool node_keeps_scales(Arena *arena, const Node *n, const Quant *from, const Quant *to);
 /* Checks order, use lists, attributes and types. `stage` names the culprit in the message. */
 bool graph_verify(Graph *g, const char *stage);
 

@@ -12,22 +12,27 @@ static bool may_read_quantized(const Node *n, int operand) {
            (d->operands.activations | d->operands.absorbed) & bit;
 }
 
-static bool keeps_scales(Arena *arena, const Node *n) {
-    const Quant *from = n->in[0]->type.quant, *to = n->quant;
-    if (from && n->in[0]->type.elem == ELEM_I8)
-        return !to; /* a table of weights is read as float */
+bool node_keeps_scales(Arena *arena, const Node *n, const Quant *from, const Quant *to) {
     if (!from || !to || from->count == 1)
         return quant_equal(from, to);
     const Type *t = &n->out[0]->type;
-    int *source = NEW_ARRAY(arena, int, to->count);
-    if (t->rank < 1 || !dim_is(t->dim[t->rank - 1], to->count) || !n->desc->channel_map ||
-        !n->desc->channel_map(n, source))
+    if (t->rank < 1 || !dim_is_constant(t->dim[t->rank - 1]) || !n->desc->channel_map)
         return false;
-    for (int c = 0; c < to->count; c++)
-        if (to->scale[c] != from->scale[source[c]] ||
-            to->zero_point[c] != from->zero_point[source[c]])
+    int64_t channels = t->dim[t->rank - 1].value;
+    int *source = NEW_ARRAY(arena, int, channels);
+    if ((to->count != 1 && to->count != channels) || !n->desc->channel_map(n, source))
+        return false;
+    for (int c = 0; c < channels; c++)
+        if (to->scale[c % to->count] != from->scale[source[c]] ||
+            to->zero_point[c % to->count] != from->zero_point[source[c]])
             return false;
     return true;
+}
+
+static bool keeps_scales(Arena *arena, const Node *n) {
+    const Type *from = &n->in[0]->type;
+    /* A table of weights is read as float. */
+    return from->elem == ELEM_I8 ? !n->quant : node_keeps_scales(arena, n, from->quant, n->quant);
 }
 
 /* The kernels rely on these. */

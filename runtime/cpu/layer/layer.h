@@ -1,0 +1,80 @@
+/* Convolutions and linear layers, and the algorithms that compute their sums. */
+#ifndef QCC_RUNTIME_CPU_LAYER_LAYER_H
+#define QCC_RUNTIME_CPU_LAYER_LAYER_H
+
+#include "runtime/cpu/layer/epilogue.h"
+#include "runtime/cpu/layer/product.h"
+#include "runtime/cpu/layer/split.h"
+
+enum { QCC_LAYER_INPUT, QCC_LAYER_WEIGHT, QCC_LAYER_BIAS, QCC_LAYER_RESIDUAL };
+
+typedef struct {
+    int64_t in, out; /* extents */
+    int64_t kernel, stride, dilation, pad_before;
+    int64_t span;   /* of the dilated kernel */
+    int64_t padded; /* the extent that the windows cover, padding included */
+} QccLayerAxis;
+
+/* A linear layer, or a 1x1 convolution with no stride or padding, is one image of one column. */
+typedef struct {
+    int64_t images;
+    QccLayerAxis y, x;
+    int64_t inputs, outputs, groups; /* channels of all groups together */
+    int64_t pixels;                  /* of the result, over all images */
+    int64_t depth;                   /* weights of one output */
+} QccLayerShape;
+
+typedef struct QccLayerAlgorithm QccLayerAlgorithm;
+
+/* What `pack` keeps for the model. */
+typedef struct {
+    const QccLayerAlgorithm *algorithm;
+    QccIsa isa;
+    const QccProducts *products;
+    const QccEpilogues *epilogues;
+    bool int8;
+    QccCell cell;
+    QccEpilogue epilogue;
+    /* INT8 only. Algorithms sum w * x over an input padded with its zero points, and start from
+     * `initial`, which takes those away again. Both have a block to spare. */
+    uint8_t *zero_point;
+    int32_t *initial;
+    int64_t greatest_sum; /* no input gives a sum of greater magnitude */
+    void *weights;        /* in the algorithm's own form */
+} QccLayer;
+
+/* What `plan` keeps for an instance. */
+typedef struct {
+    QccLayerShape shape;
+    /* The model's layer, but with this instance's weights if they are not constant. */
+    QccLayer layer;
+    QccSplit split;
+    size_t scratch_parts[2]; /* the algorithm's own: where later parts of its scratch start */
+    void *state;             /* likewise; see free_state */
+} QccLayerPlan;
+
+struct QccLayerAlgorithm {
+    const char *int8_name, *float_name;
+    /* The estimated cycles of a run; INFINITY if it does not apply. The lowest is chosen. */
+    double (*cost)(const QccLayer *layer, const QccLayerShape *shape);
+    size_t (*packed_bytes)(const QccLayer *layer, const QccLayerShape *shape);
+    /* Fills layer->weights from [outputs][height][width][inputs of a group]. */
+    void (*pack)(const QccLayer *layer, const QccLayerShape *shape, const void *weights);
+    /* As in QccKernel, but with one phase fewer to use. */
+    QccStatus (*plan)(QccCall *call, QccLayerPlan *plan);
+    void (*run)(QccCall *call, const QccLayerPlan *plan, QccTask task);
+    void (*free_state)(void *state); /* optional */
+};
+
+extern const QccLayerAlgorithm qcc_layer_direct, qcc_layer_depthwise, qcc_layer_winograd;
+
+static inline QccTarget qcc_layer_target(const QccCall *call, const QccLayerPlan *plan) {
+    return (QccTarget){&plan->layer.epilogue, call->out[0].data, call->in[QCC_LAYER_RESIDUAL].data,
+                       plan->shape.outputs};
+}
+
+/* Writes `pixels` of padding: the zero points as `element_bytes` wide integers, or float zeros. */
+void qcc_layer_pad(const QccLayer *layer, int64_t channels, int element_bytes, void *to,
+                   int64_t pixels);
+
+#endif

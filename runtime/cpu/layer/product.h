@@ -1,0 +1,80 @@
+/* The vectorised pieces that every convolution and matrix product is put together from.
+ *
+ * All of them multiply 4-byte cells: one instruction takes a cell of the activations against a
+ * vector of weight cells, whether a cell holds four bytes, two shorts or one float. */
+#ifndef QCC_RUNTIME_CPU_LAYER_PRODUCT_H
+#define QCC_RUNTIME_CPU_LAYER_PRODUCT_H
+
+#include "runtime/cpu/dispatch.h"
+
+/* The value is the number of elements in a cell. */
+typedef enum { QCC_CELL_F32 = 1, QCC_CELL_I16 = 2, QCC_CELL_U8 = 4 } QccCell;
+
+enum { QCC_CELL_BYTES = 4, QCC_TILE_ROWS = 6, QCC_MAX_BLOCK = 64 };
+/* For estimates: how fast one core streams weights from main memory. */
+enum { QCC_MEMORY_BYTES_PER_CYCLE = 6 };
+
+/* sums[row][column] = initial[column] + the row's cells times the column's weights.
+ * Integer sums wrap; float sums add in the order of the cells. */
+typedef struct {
+    QccCell cell;
+    int columns; /* at most a block */
+    int64_t row_count;
+    const char *const *rows;
+    /* A row is `segments` runs of `steps` cells, each starting at an offset from its pointer. */
+    const ptrdiff_t *offsets;
+    int64_t segments, steps;
+    const char *weights;    /* a block from `pack` */
+    const int32_t *initial; /* NULL for zeros */
+    void *sums;
+    int64_t sums_pitch; /* in cells; whole vectors are stored */
+    /* Memory to fetch meanwhile, a little at each step. Advances as it goes. */
+    uintptr_t prefetch;
+    int64_t prefetch_step;
+} QccMultiply;
+
+/* A matrix of u8, i8, i16 or f32 to pack as weights; one of its two strides is 1. */
+typedef struct {
+    QccCell cell;
+    int element_bytes;
+    bool is_u8; /* stored less 128, as weights are signed */
+    const void *data;
+    int64_t columns, column_stride;
+    int64_t segments, depth, depth_stride; /* each segment is padded to whole cells */
+} QccMatrix;
+
+static inline int64_t qcc_matrix_steps(const QccMatrix *m) {
+    return m->segments * qcc_ceil_div(m->depth, m->cell);
+}
+
+typedef struct {
+    int lanes, panel, block; /* columns in a vector, in a tile, and in one call */
+    QccCell int8_cell;       /* how u8 activations are multiplied */
+    int macs_per_cycle;      /* of cells, at best */
+
+    void (*multiply)(QccMultiply *m);
+    /* The block from column c starts at cell c * steps; columns are padded to whole vectors. */
+    void (*pack)(const QccMatrix *m, void *packed);
+    /* u8 to i16. */
+    void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
+    /* Cell i gets element i of each of `cell` rows. Reads and writes whole blocks of u8. */
+    void (*interleave)(QccCell cell, const void *const *rows, int64_t count, void *cells);
+} QccProducts;
+
+QCC_SIMD_DECLARE(QccProducts, products);
+
+static inline size_t qcc_packed_bytes(const QccProducts *simd, const QccMatrix *m) {
+    return (size_t)(qcc_round_up(m->columns, simd->lanes) * qcc_matrix_steps(m) * QCC_CELL_BYTES);
+}
+
+/* Has `rows` rows against m->weights fetch the block that follows, at an even pace. */
+static inline void qcc_multiply_prefetch_next(const QccProducts *simd, QccMultiply *m,
+                                              int64_t rows) {
+    enum { LINE = 64 };
+    int64_t step_bytes = qcc_round_up(m->columns, simd->lanes) * QCC_CELL_BYTES;
+    int64_t tiles = qcc_ceil_div(rows, QCC_TILE_ROWS) * qcc_ceil_div(m->columns, simd->panel);
+    m->prefetch = (uintptr_t)(m->weights + m->segments * m->steps * step_bytes);
+    m->prefetch_step = qcc_min(qcc_ceil_div(step_bytes, tiles), LINE);
+}
+
+#endif

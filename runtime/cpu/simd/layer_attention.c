@@ -1,0 +1,79 @@
+#include "runtime/cpu/layer/attention.h"
+#include "runtime/cpu/simd/product_cell.h"
+
+enum { GROUP = QCC_SUM_LANES };
+
+/* Returns the best score, and leaves -inf from the last key to the end of its group. */
+static float scale_scores(const QccScores *row, int64_t padded) {
+    float *scores = row->scores;
+    VFloat scale = v_splat(row->scale), best = v_splat(-FLT_MAX);
+    for (int64_t j = 0; j < row->keys; j += LANES) {
+        VUint sum = (VUint)v_load(scores + j);
+        VFloat x = row->cell == QCC_CELL_F32 ? (VFloat)sum
+                                             : v_to_float((VInt)(sum + (uint32_t)row->row_term));
+        v_store(scores + j, (VInt)v_fma(x, scale, v_load_float(row->mask + j)));
+    }
+    for (int64_t j = row->keys; j < padded; j++)
+        scores[j] = -INFINITY;
+    for (int64_t j = 0; j < padded; j += LANES)
+        best = v_max(v_load_float(scores + j), best);
+    float lanes[LANES];
+    v_store(lanes, (VInt)best);
+    UNROLLED_FOR (int half = LANES / 2; half; half /= 2)
+        for (int i = 0; i < half; i++)
+            lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
+    return lanes[0];
+}
+
+static float weigh_in_float(const float *restrict scores, float best, int64_t padded,
+                            float *restrict weights) {
+    float partial[GROUP] = {0};
+    for (int64_t j = 0; j < padded; j++)
+        weights[j] = qcc_exp(scores[j] - best);
+    for (int64_t j = 0; j < padded; j += GROUP)
+        for (int i = 0; i < GROUP; i++)
+            partial[i] += weights[j + i];
+    return qcc_sum_lanes(partial);
+}
+
+#if HAS_DOT4
+typedef uint8_t Weight;
+#else
+typedef int16_t Weight;
+#endif
+
+/* The total is a whole number below 2^24, so the order of this sum does not matter. */
+static float weigh_in_int8(const float *restrict scores, float best, int64_t padded,
+                           Weight *restrict weights) {
+    int32_t total = 0;
+    for (int64_t j = 0; j < padded; j++) {
+        /* qcc_quantize, less the clamps that a value in 0..1 does not need. */
+        float steps = qcc_exp(scores[j] - best) * 255.0f;
+        int32_t weight = (int32_t)(qcc_float_bits((steps > 0 ? steps : 0) + QCC_ROUNDER) & 0xff);
+        weights[j] = (Weight)weight;
+        total += weight;
+    }
+    return (float)total;
+}
+
+static float weigh(const QccScores *row) {
+    int64_t padded = qcc_round_up(row->keys, GROUP);
+    float best = scale_scores(row, padded);
+    return row->cell == QCC_CELL_F32 ? weigh_in_float(row->scores, best, padded, row->weights)
+                                     : weigh_in_int8(row->scores, best, padded, row->weights);
+}
+
+static void normalise(void *sums, int width, float total, const float *scale,
+                      const uint8_t *zero_point) {
+    VFloat inverse = v_splat(total == 0 ? 0 : 1 / total);
+    for (int c = 0; c < width; c += LANES) {
+        VInt sum = v_load((int32_t *)sums + c);
+        VFloat x = (VFloat)sum;
+        if (scale)
+            x = v_to_float(sum + (128 - v_load_u8_as_i32(zero_point + c)) * (int32_t)total) *
+                v_load_float(scale + c);
+        v_store((int32_t *)sums + c, (VInt)(x * inverse));
+    }
+}
+
+const QccAttention QCC_SIMD(attention) = {weigh, normalise};

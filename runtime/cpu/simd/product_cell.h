@@ -1,0 +1,32 @@
+#ifndef QCC_RUNTIME_CPU_SIMD_PRODUCT_CELL_H
+#define QCC_RUNTIME_CPU_SIMD_PRODUCT_CELL_H
+
+#include "runtime/cpu/layer/product.h"
+#include "runtime/cpu/simd/vector.h"
+
+#define INT8_CELL (HAS_DOT4 ? QCC_CELL_U8 : QCC_CELL_I16)
+
+QCC_INLINE VInt cell_dot(QccCell cell, VInt sum, VInt x, VInt w) {
+#if HAS_DOT4
+    if (cell == QCC_CELL_U8)
+        return v_dot4(sum, x, w);
+#endif
+    if (cell == QCC_CELL_I16)
+        return v_dot2(sum, x, w);
+    return (VInt)v_fma((VFloat)x, (VFloat)w, (VFloat)sum);
+}
+
+/* Calls `function` with a constant first argument: the vectors that `columns` of a block need. */
+#define WITH_VECTORS(columns, function, ...)                                                       \
+    do {                                                                                           \
+        if ((columns) > 3 * LANES)                                                                 \
+            function(4, __VA_ARGS__);                                                              \
+        else if ((columns) > 2 * LANES)                                                            \
+            function(3, __VA_ARGS__);                                                              \
+        else if ((columns) > LANES)                                                                \
+            function(2, __VA_ARGS__);                                                              \
+        else                                                                                       \
+            function(1, __VA_ARGS__);                                                              \
+    } while (0)
+
+#endif

@@ -56,7 +56,8 @@ TEST(a_failed_guard_tries_the_other_order) {
 static int literal_rewrites(Fixture *t, const char *literal, const char *tensor) {
     int rewrites = 0;
     Graph *g = graph_of(
-        t, arena_printf(t->arena, "%%c = const {value = %s}\n%%y = mul %%x, %%c\noutput %%y", tensor));
+        t,
+        arena_printf(t->arena, "%%c = const {value = %s}\n%%y = mul %%x, %%c\noutput %%y", tensor));
     const char *rule = arena_printf(t->arena, "rule r: (mul x %s:c) => (div x c)", literal);
     assert_ok(t, apply(t, g, rule, &rewrites));
     return rewrites;
@@ -116,13 +117,15 @@ TEST(guards_are_true_false_or_without_answer) {
         "rank(x) == 3 and last_axis(c) == 1 and elements(c) == 3",
         "shape_of(c) == [3, 1] and shape_of(x)[-1] == 4 and length(shape_of(x)) == 3",
         "shape_of(x) == shape_of(y) and shape_of(x)[0] >= 1 and shape_of(x)[0] != 0",
-        "compose([1, 2, 0], [0, 2, 1]) == [1, 0, 2] and is_identity([0, 1]) and not is_identity([1])",
+        "compose([1, 2, 0], [0, 2, 1]) == [1, 0, 2] and is_identity([0, 1]) and not "
+        "is_identity([1])",
         "low == 0.1 and low <= 0.1 and low >= 0.1 and not low > 0.1 and -low < 0",
         "1 + 2 * 3 - 4 == 3 and min(1, 2.5) == 1 and max(1, 2) == 2 and sqrt(9) == 3",
         "x != y and (true or scalar(x) == 1) and not (false and scalar(x) == 1)",
     };
     static const char *const unanswered[] = {"scalar(x) == 1", "shape_of(x)[0] == 2",
-                                             "shape_of(x)[0] < 5", "shape_of(x)[3] > 0", "1 / 0 > 0"};
+                                             "shape_of(x)[0] < 5", "shape_of(x)[3] > 0",
+                                             "1 / 0 > 0"};
     for (int i = 0; i < COUNT(truths); i++)
         if (!holds(t, truths[i]) || holds(t, arena_printf(t->arena, "not (%s)", truths[i])))
             fail_msg("%s", truths[i]);
@@ -135,8 +138,10 @@ TEST(a_rewrite_keeps_shape_and_scales) {
     check(t, "rule r: (transpose x perm=p) => (neg (abs x))",
           "%y = transpose %x {perm = [0, 2, 1]}\noutput %y", NULL);
     const char *rule = "rule r: (quantize (dequantize x)) => x";
-    const char *start = "!a = scales [0.5]\n!b = scales [0.5] zero_points [1]\n%q = quantize %x !a\n";
-    const char *pair = "%s%%d = dequantize %%q\n%%r = quantize %%d %s\n%%y = dequantize %%r\noutput %%y";
+    const char *start =
+        "!a = scales [0.5]\n!b = scales [0.5] zero_points [1]\n%q = quantize %x !a\n";
+    const char *pair =
+        "%s%%d = dequantize %%q\n%%r = quantize %%d %s\n%%y = dequantize %%r\noutput %%y";
     check(t, rule, arena_printf(t->arena, pair, start, "!b"), NULL);
     check(t, rule, arena_printf(t->arena, pair, start, "!a"),
           arena_printf(t->arena, "%s%%y = dequantize %%q\noutput %%y", start));
@@ -189,7 +194,7 @@ TEST(mistakes_are_found_when_reading) {
         {"rule r: (relu x) => (transpose x perm=1)", "expected a list"},
         {"rule r: (linear x w act=rleu) => x", "'rleu' is not a choice of act"},
         {"rule r: (linear x w) => (linear x w act=rleu)", "'rleu' is not a choice of act"},
-        {"rule r: (clip a beta=a) => a", "expected a number"},
+        {"rule r: (clip a beta=a) => a", "'a' already names an attribute"},
         {"rule r: (relu x) => (output x)", "cannot use output nodes"},
         {"rule r: (abs x) => x rule r: (neg x) => x", "already a rule named 'r'"},
         {"rule r: (relu x) x", "1:18: syntax error"},
@@ -207,7 +212,8 @@ TEST_MAIN(CASE(attributes_are_captured_and_computed),
           CASE(a_repeated_variable_is_one_value_in_either_order),
           CASE(a_failed_guard_tries_the_other_order),
           CASE(numbers_match_uniform_constants_that_keep_the_shape),
-          CASE(new_numbers_take_the_type_beside_them), CASE(what_a_pattern_leaves_out_must_be_absent),
+          CASE(new_numbers_take_the_type_beside_them),
+          CASE(what_a_pattern_leaves_out_must_be_absent),
           CASE(guards_are_true_false_or_without_answer), CASE(a_rewrite_keeps_shape_and_scales),
           CASE(a_value_that_loses_a_use_is_looked_at_again),
           CASE(a_long_chain_takes_a_rewrite_for_each_node),

@@ -2,9 +2,15 @@
 
 #include <string.h>
 
-#define OP(ID, name) extern const OpDesc op_##name __attribute__((weak));
+#define OP(ID, name) extern const OpDesc op_##name;
 #include "ir/ops.def"
 #undef OP
+
+#pragma weak op_lstm
+#pragma weak op_gru
+#pragma weak op_yolo_box
+#pragma weak op_nms
+#pragma weak op_multiclass_nms
 
 static const OpDesc *const descriptors[] = {
 #define OP(ID, name) &op_##name,

@@ -54,7 +54,9 @@ static Value *make_input(Fixture *t, const Shape *s, Inputs *inputs) {
     Value *x = add_input(t, inputs, INTS(s->images, s->height, s->width, s->inputs));
     if (!s->extreme_weight)
         return s->int8 ? quantized(t, x) : x;
-    static const Quant saturating = {1, (const float[]){1e-30f}, (const uint8_t[]){0}};
+    static const float tiny = 1e-30f;
+    static const uint8_t zero = 0;
+    static const Quant saturating = {1, &tiny, &zero};
     return build_quantize(t->g, BUILD(t->g, OP_ABS, NULL, x), &saturating);
 }
 

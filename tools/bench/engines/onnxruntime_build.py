@@ -20,6 +20,7 @@ from bench.paths import cached
 from bench.samples import Arrays, one_by_one
 from bench.suite import Network
 
+PER_CHANNEL_OPSET = 13
 EXACT_MODE = {"session.x64quantprecision": "1"}
 FLAGS_BEYOND = {
     "avx2": {"avx_vnni", "avx512f"},
@@ -75,6 +76,8 @@ def with_only_batch_free(network: Network) -> onnx.ModelProto:
         for dim in port.type.tensor_type.shape.dim:
             dim.Clear()
     del model.graph.value_info[:]
+    if model.opset_import[0].version < PER_CHANNEL_OPSET:
+        return onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
     return model
 
 

@@ -1,6 +1,7 @@
 #include "compiler/compile.h"
 
 #include "codegen/bundle.h"
+#include "codegen/c_text.h"
 #include "compiler/calibration.h"
 #include "compiler/report.h"
 #include "ir/file.h"
@@ -150,6 +151,7 @@ static bool is_name_character(char c) {
 
 /* The model's file name without its extension, as a C identifier. */
 static const char *default_name(Arena *arena, const char *model) {
+    enum { LONGEST_NAME = 48 };
     char *path = arena_strdup(arena, model);
     for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
         path[end - 1] = '\0';
@@ -159,16 +161,15 @@ static const char *default_name(Arena *arena, const char *model) {
     for (char *c = name; *c; c++)
         *c = is_name_character(*c) ? *c : '_';
     name += strspn(name, "_");
+    name[strnlen(name, LONGEST_NAME)] = '\0';
     if (!*name)
         return "model";
     return isdigit((unsigned char)*name) ? arena_printf(arena, "model_%s", name) : name;
 }
 
 static bool check_usage(const CompileOptions *options, Diag *diag) {
-    const char *name = options->name;
-    for (const char *c = name; c && (*c || c == name); c++)
-        if (!is_name_character(*c) || isdigit((unsigned char)*name))
-            return diag_error(diag, "--name '%s' is not a C identifier", name);
+    if (options->name && !c_is_identifier(options->name))
+        return diag_error(diag, "--name '%s' is not a C identifier", options->name);
     if (options->float_only || options->calibration.path || options->inspection.stop_after)
         return true;
     diag_error(diag, "an INT8 build needs sample inputs");
@@ -177,13 +178,13 @@ static bool check_usage(const CompileOptions *options, Diag *diag) {
     return false;
 }
 
-static Outcome deliver(Job *job) {
+static Outcome deliver(Job *job, const char *name) {
     const CompileOptions *options = job->options;
     const char *data = job->original ? options->calibration.path : NULL;
     guess_typical_shapes(job);
     Report report = {
         .options = options,
-        .name = options->name ? options->name : default_name(job->arena, options->model),
+        .name = name,
         .graph = job->graph,
         .typical = job->typical,
         .timing_only = data && strcmp(data, "random") == 0,
@@ -210,9 +211,11 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
         return OUTCOME_USAGE;
     Job job = {arena_create(), options, diag};
     Pipeline pipeline = whole_pipeline(job.arena, options->float_only);
+    const char *name = options->name ? options->name : default_name(job.arena, options->model);
     bool ok = import(&job) && import_check_supported(job.graph, diag) &&
+              (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
-    Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job);
+    Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job, name);
     dataset_close(job.samples.data);
     arena_free(job.arena);
     return outcome;

@@ -136,7 +136,7 @@ const char *report_json(Arena *arena, const Report *report) {
         json_t *value;
     } fields[] = {
         {"format_version", json_integer(REPORT_FORMAT_VERSION)},
-        {"qcc_version", json_string(QCC_VERSION)},
+        {"qcc", json_string(QCC_VERSION)},
         {"name", json_string(report->name)},
         {"precision", json_string(options->float_only ? "f32" : "int8")},
         {"optimization", json_integer(options->optimization)},

@@ -82,12 +82,20 @@ static bool concatenates(const Node *n) {
     return (n->desc->flags & flags) == flags;
 }
 
+/* One that absorbs need not keep the scales, but if it only copies, that spares a second rounding.
+ */
+static bool copies_operand(const Channels *ch, const Node *n) {
+    return n->desc->quant == QUANT_KEEPS_SCALE ||
+           (n->desc->quant == QUANT_ABSORBS && ch->stored[n->in[0]->id] &&
+            node_channel_map(ch->arena, n));
+}
+
 static void add_value(Channels *ch, Value *v, bool needs_one_scale) {
     LIST_PUSH(ch->arena, &ch->values, v);
     ch->first[v->id] = ch->sets.count;
     for (int c = 0; c < channel_count(&v->type); c++)
         LIST_PUSH(ch->arena, &ch->sets, (ChannelSet){.parent = ch->first[v->id] + c});
-    if (ch->stored[v->id] && v->def->desc->quant == QUANT_KEEPS_SCALE)
+    if (ch->stored[v->id] && copies_operand(ch, v->def))
         join_kept(ch, v->def);
     else if (ch->stored[v->id] && v->def->desc->flags & OP_VARIADIC && concatenates(v->def))
         join_concatenated(ch, v->def);

@@ -30,7 +30,7 @@ static bool is_usable(const Range *range) {
 
 static const char *reason_for_float(const Node *n) {
     Layer layer;
-    if (n->desc->operands.weight && !layer_of(n, &layer))
+    if (n->desc->operands.weight && !view_as_layer(n, &layer))
         return "its weights are not constant";
     if (n->desc->operands.weight && !weights_are_finite(layer.weight))
         return "its weights hold NaN or infinity";
@@ -94,10 +94,10 @@ static void gather_wishes(const Channels *ch, const Value *v) {
     Layer layer;
     FOR_EACH_USE (use, v) {
         const Node *n = use->node;
-        if (use_is_multiplied(use) && node_is_for_int8(n) && layer_of(n, &layer) &&
+        if (use_is_multiplied(use) && node_is_for_int8(n) && view_as_layer(n, &layer) &&
             !has_one_set(ch, v))
             add_wishes(ch, v, &layer);
-        else if (ch->stored[v->id] && !(n->desc->flags & OP_MOVES_DATA) && !use_keeps_scale(use))
+        else if (ch->stored[v->id] && !(n->desc->flags & OP_MOVES_DATA) && !n->desc->channel_map)
             add_plain_wishes(ch, v);
     }
 }

@@ -15,24 +15,11 @@ static void read_stored_form(Node *n, int operand) {
     node_erase_if_dead(real->def);
 }
 
-/* Whether copying the bytes of an operand with scales `from` gives a result with scales `to`. */
-static bool copies_bytes(const Node *n, const Quant *from, const Quant *to) {
-    if (from->count == 1)
-        return quant_equal(from, to);
-    const int *source = node_channel_map(n->graph->arena, n);
-    if (!source || to->count != channel_count(&n->out[0]->type))
-        return false;
-    for (int c = 0; c < to->count; c++)
-        if (to->scale[c] != from->scale[source[c]] ||
-            to->zero_point[c] != from->zero_point[source[c]])
-            return false;
-    return true;
-}
-
 static bool can_write(const Node *n, const Quant *quant) {
     QuantClass class = n->desc->quant;
     if (class == QUANT_KEEPS_SCALE)
-        return stored_form(n->in[0]) && copies_bytes(n, stored_form(n->in[0])->type.quant, quant);
+        return stored_form(n->in[0]) &&
+               node_keeps_scales(n->graph->arena, n, stored_form(n->in[0])->type.quant, quant);
     return class != QUANT_FLOAT && class != QUANT_WEIGHTS && n->op != OP_DEQUANTIZE && !n->quant;
 }
 

@@ -21,7 +21,7 @@ static void replace_constant(Node *n, int operand, Tensor t) {
 
 static bool is_planned(const Node *n) {
     Layer layer;
-    if (!node_is_for_int8(n) || (n->desc->operands.weight && !layer_of(n, &layer)))
+    if (!node_is_for_int8(n) || (n->desc->operands.weight && !view_as_layer(n, &layer)))
         return false;
     for (int i = 0; i < n->in_count; i++)
         if (has_operand(n->desc->operands.activations, i) && !n->in[i]->chosen)
@@ -57,7 +57,7 @@ static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *o
 
 static void quantize_product(Node *n, const QuantizeOptions *options) {
     Layer layer;
-    if (layer_of(n, &layer))
+    if (view_as_layer(n, &layer))
         quantize_layer(n, &layer, options);
     for (int i = 0; i < n->in_count; i++)
         if (has_operand(n->desc->operands.activations, i))

@@ -15,8 +15,9 @@ enum {
 static Moments *find_shared(Moments *const *moments, const Node *n, const Layer *layer) {
     Layer other;
     FOR_EACH_USE (use, n->in[LAYER_INPUT])
-        if (use->operand == LAYER_INPUT && moments[use->node->id] && layer_of(use->node, &other) &&
-            layer->taps == 1 && other.taps == 1 && other.groups == layer->groups)
+        if (use->operand == LAYER_INPUT && moments[use->node->id] &&
+            view_as_layer(use->node, &other) && layer->taps == 1 && other.taps == 1 &&
+            other.groups == layer->groups)
             return moments[use->node->id];
     return NULL;
 }
@@ -39,7 +40,7 @@ Moments **moments_create(Arena *arena, const Graph *g) {
     Moments **moments = NEW_ARRAY(arena, Moments *, g->node_ids);
     Layer layer;
     FOR_EACH_NODE (n, g)
-        if (layer_of(n, &layer)) {
+        if (view_as_layer(n, &layer)) {
             Moments *shared = find_shared(moments, n, &layer);
             moments[n->id] = shared ? shared : create_for(arena, n, &layer);
         }
@@ -141,7 +142,7 @@ static void add_to_block(const MomentBlock *block, const Layer *layer, const Tap
 
 static void add_patches(Moments *m, Observation seen, Sampling sampling) {
     Layer layer;
-    if (!layer_of(m->layer, &layer) || !tensor_elements(seen.tensor))
+    if (!view_as_layer(m->layer, &layer) || !tensor_elements(seen.tensor))
         return;
     Arena *arena = arena_create();
     TapRows rows = sample_patches(arena, m->layer, &layer, seen, sampling);

@@ -41,7 +41,7 @@ const int *node_channel_map(Arena *arena, const Node *n) {
     return n->desc->channel_map(n, source) ? source : NULL;
 }
 
-bool layer_of(const Node *n, Layer *layer) {
+bool view_as_layer(const Node *n, Layer *layer) {
     if (n->desc->quant != QUANT_INTEGER || !n->desc->operands.weight)
         return false;
     const Tensor *w = value_constant(n->in[LAYER_WEIGHT]);

@@ -24,7 +24,7 @@ bool use_keeps_scale(const Use *use);
 bool node_is_for_int8(const Node *n);
 /* The node's `axis` attribute, or -1. */
 int node_axis(const Node *n);
-/* For a QUANT_KEEPS_SCALE node: the operand's channel for each of the result's, or NULL. */
+/* For a node that copies operand 0: its channel for each of the result's, or NULL. */
 const int *node_channel_map(Arena *arena, const Node *n);
 
 /* A product with a constant f32 weight, seen as a matrix [outputs, taps, group_inputs]. */
@@ -35,6 +35,6 @@ typedef struct {
 } Layer;
 
 /* False if `n` is no such product. */
-bool layer_of(const Node *n, Layer *layer);
+bool view_as_layer(const Node *n, Layer *layer);
 
 #endif

@@ -26,12 +26,12 @@ static void choose_statistics(Graph *g, bool use_global_stats) {
 
 static bool fold_backward(Node *n) {
     Scaling s;
-    return scaling_from(n, &s) && scaling_fold_into_producer(&s);
+    return scaling_from(n, true, &s) && scaling_fold_into_producer(&s);
 }
 
 static bool fold_forward(Node *n) {
     Scaling s;
-    if (!scaling_from(n, &s))
+    if (!scaling_from(n, true, &s))
         return false;
     /* A scalar may be the last piece of an activation that simplify has yet to recognise. */
     bool may_end_activation = scaling_is_uniform(&s) && s.from->def->desc->flags & OP_ELEMENTWISE;
@@ -41,7 +41,7 @@ static bool fold_forward(Node *n) {
 static bool spell_out(Node *n) {
     Graph *g = n->graph;
     Scaling s;
-    if (n->op != OP_BATCH_NORM || !scaling_from(n, &s))
+    if (n->op != OP_BATCH_NORM || !scaling_from(n, true, &s))
         return false;
     Value *v = BUILD(g, OP_MUL, NULL, s.from, build_floats(g, s.scale, s.channels));
     v = BUILD(g, OP_ADD, NULL, v, build_floats(g, s.shift, s.channels));

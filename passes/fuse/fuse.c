@@ -29,12 +29,12 @@ static bool fuse_activation(Node *n) {
 
 static bool fuse_scaling(Node *n) {
     Scaling s;
-    return scaling_from(n, &s) && scaling_fold_into_producer(&s);
+    return scaling_from(n, false, &s) && scaling_fold_into_producer(&s);
 }
 
 static bool fuse_input_scaling(Node *n) {
     Scaling s;
-    return scaling_from(n, &s) && scaling_fold_into_user(&s);
+    return scaling_from(n, false, &s) && scaling_fold_into_user(&s);
 }
 
 /* A bias that only a run can tell, or one beside such a weight. */
@@ -80,6 +80,20 @@ static bool fuse_residual(Node *n) {
     return replace_pattern(n->out[0], v, v);
 }
 
+static bool add_before_reshape(Node *n) {
+    Graph *g = n->graph;
+    for (int i = 0; n->op == OP_ADD && i < 2; i++) {
+        const Node *reshape = made_by(n->in[i], OP_RESHAPE);
+        if (!reshape || !value_only_user(n->in[i]) || !takes_residual(reshape->in[0]) ||
+            !type_equal(&n->in[0]->type, &n->in[1]->type))
+            continue;
+        Value *other = build_reshape(g, n->in[1 - i], type_shape(&reshape->in[0]->type));
+        Value *sum = BUILD(g, OP_ADD, NULL, reshape->in[0], build_folded(other));
+        return replace_value(n->out[0], build_like(reshape, &sum));
+    }
+    return false;
+}
+
 static bool never_decreases(const Node *n) {
     QccActivation act = activation_of(n);
     if (act == QCC_ACT_LEAKY_RELU || act == QCC_ACT_HARD_SIGMOID)
@@ -103,7 +117,7 @@ static bool activate_before_pool(Node *n) {
 static bool scaling_to_depthwise(Node *n) {
     Graph *g = n->graph;
     Scaling s;
-    if (n->out[0]->type.rank != 4 || !scaling_from(n, &s) || scaling_is_uniform(&s) ||
+    if (n->out[0]->type.rank != 4 || !scaling_from(n, false, &s) || scaling_is_uniform(&s) ||
         s.channels < MIN_DEPTHWISE_CHANNELS || !activation_of(value_only_user(s.to)))
         return false;
     Value *weight = build_reshape(g, build_floats(g, s.scale, s.channels),
@@ -116,7 +130,7 @@ static bool scaling_to_depthwise(Node *n) {
 static void fuse_epilogues(Graph *g) {
     for (int round = 0; round < MAX_ROUNDS; round++)
         if (!REWRITE(g, hoist_above_moves, fuse_scaling, fuse_bias, fuse_activation, fuse_residual,
-                     activate_before_pool))
+                     add_before_reshape, activate_before_pool, fold_selection))
             break;
 }
 

@@ -24,10 +24,10 @@ static double channel_value(Value *v, int64_t channel) {
 }
 
 /* The operand that `n` scales or shifts, or NULL. */
-static Value *scaled_operand(const Node *n) {
+static Value *scaled_operand(const Node *n, bool with_batch_norm) {
     if (!n || !node_is_plain(n))
         return NULL;
-    if (n->op == OP_BATCH_NORM) {
+    if (n->op == OP_BATCH_NORM && with_batch_norm) {
         for (int i = NORM_SCALE; i <= NORM_VARIANCE; i++)
             if (!is_per_channel(n->in[i]))
                 return NULL;
@@ -71,9 +71,9 @@ static bool add_step(Scaling *s, const Node *n) {
     return true;
 }
 
-bool scaling_from(Node *first, Scaling *s) {
+bool scaling_from(Node *first, bool with_batch_norm, Scaling *s) {
     Arena *arena = first->graph->arena;
-    Value *x = scaled_operand(first);
+    Value *x = scaled_operand(first, with_batch_norm);
     Dim channels = x && x->type.rank ? x->type.dim[x->type.rank - 1] : dim_of(0);
     if (!dim_is_constant(channels) || channels.value < 1 || channels.value > MAX_CHANNELS)
         return false;
@@ -86,7 +86,7 @@ bool scaling_from(Node *first, Scaling *s) {
     for (int64_t c = 0; c < s->channels; c++)
         s->scale[c] = 1;
     Node *n = first;
-    while (s->steps < MAX_STEPS && scaled_operand(n) == s->to && add_step(s, n))
+    while (s->steps < MAX_STEPS && scaled_operand(n, with_batch_norm) == s->to && add_step(s, n))
         n = value_only_user(s->to);
     return s->steps > 0;
 }

@@ -44,7 +44,7 @@ Dims lower_dims_of(Importer *im, Ints values);
 /* Appends an extent, within the limit on ranks. */
 void lower_push(Importer *im, Type *t, Dim extent);
 
-/* Moving elements: lower_shape.c and lower_index.c. */
+/* Moving elements: lower_shape.c, lower_index.c and lower_scale.c. */
 
 Value *lower_reshape(Importer *im, Value *x, Dims shape);
 /* One extent may be -1, for what is left. With `zero_copies` a 0 is the extent of x there. */
@@ -96,7 +96,8 @@ Value *lower_one_hot(Importer *im, Value *indices, Dim depth, int64_t axis, Valu
 Value *lower_triangle(Importer *im, Value *x, Value *k, bool upper);
 /* floor(extent * scale), as frameworks compute it in f32. */
 Dim lower_scaled_extent(Importer *im, Dim extent, float scale);
-/* If `attrs.shape` is empty, it follows from `attrs.scales`. */
+/* If `attrs.shape` is empty, it follows from `attrs.scales`, and aligned corners are those of
+ * that whole shape. */
 Value *lower_resize(Importer *im, Value *x, ResizeAttrs attrs);
 
 /* Sliding over 1 to 3 spatial axes: lower_conv.c and lower_pool.c. */
@@ -137,6 +138,13 @@ typedef struct {
 
 SlidingAxis lower_sliding_axis(Importer *im, const Sliding *s, int axis, Dim extent,
                                int64_t kernel);
+/* A kernel of one cell that visits every place. */
+extern const SlidingAxis lower_still_axis;
+Window lower_window(Importer *im, SlidingAxis down, SlidingAxis across);
+/* What cell `tap` of the kernel sees along one axis of x, which is padded already. */
+Value *lower_tap(Importer *im, Value *x, int axis, SlidingAxis sliding, int64_t tap);
+/* Pads one axis with `value`, which may be NULL for 0. */
+Value *lower_pad_axis(Importer *im, Value *x, int64_t axis, Dim before, Dim after, Value *value);
 /* Checks `s` against x, and returns x with its channels last. */
 Value *lower_sliding_input(Importer *im, Value *x, const Sliding *s);
 /* Both do nothing if the framework's layout is `channels_last` already. */

@@ -1,0 +1,128 @@
+#include "compiler/import/driver.h"
+#include "compiler/import/foreign.h"
+#include "grammar/qir.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define FORMAT(name) extern const Format name##_format;
+#include "compiler/import/formats.def"
+#undef FORMAT
+
+const Format *const import_formats[] = {
+#define FORMAT(name) &name##_format,
+#include "compiler/import/formats.def"
+#undef FORMAT
+    NULL};
+
+static bool read_start(Arena *arena, const char *path, Bytes *start, Diag *diag) {
+    enum { START_BYTES = 4096 };
+    uint8_t *data = arena_alloc(arena, START_BYTES + 1, 1);
+    *start = (Bytes){data, 0};
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return diag_file_error(diag, path, "is a device or a pipe, where a model was expected");
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    start->size = fread(data, 1, START_BYTES, stream);
+    fclose(stream);
+    return true;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void count_ops(Arena *arena, Strings ops, Model *model) {
+    if (ops.count)
+        qsort((void *)ops.items, (size_t)ops.count, sizeof *ops.items, compare_names);
+    for (int i = 0; i < ops.count; i++) {
+        if (!i || strcmp(ops.items[i], ops.items[i - 1]) != 0)
+            LIST_PUSH(arena, &model->source_ops, (OpCount){arena_strdup(arena, ops.items[i])});
+        model->source_ops.items[model->source_ops.count - 1].count++;
+    }
+}
+
+static bool import_qir(Arena *arena, const char *path, const ImportOptions *options, Model *model,
+                       Diag *diag) {
+    Graph *g = qir_read(arena, path, diag);
+    if (!g)
+        return false;
+    *model = (Model){g, "qir", ""};
+    LIST_PUSH(arena, &model->files, arena_strdup(arena, path));
+    Strings ops = {0};
+    FOR_EACH_NODE (n, g)
+        if (n->op != OP_INPUT && n->op != OP_OUTPUT)
+            LIST_PUSH(arena, &ops, n->desc->name);
+    count_ops(arena, ops, model);
+    return cut_graph(g, options);
+}
+
+/* With `shapes`, each name is followed by "=SHAPE", or left off. */
+static Strings source_names(Arena *arena, const Format *format, Strings given, bool shapes) {
+    Strings names = {0};
+    for (int i = 0; i < given.count; i++) {
+        const char *text = given.items[i], *end = shapes ? strrchr(text, '=') : text + strlen(text);
+        if (end && format->tensor_name) {
+            const char *name = arena_strndup(arena, text, (size_t)(end - text));
+            text = arena_printf(arena, "%s%s", format->tensor_name(arena, name), end);
+        }
+        LIST_PUSH(arena, &names, text);
+    }
+    return names;
+}
+
+static bool import_source(Arena *arena, Arena *scratch, const Format *format, const char *path,
+                          const ImportOptions *given, Model *model, Diag *diag) {
+    Source source = {0};
+    Model read = {.detail = ""};
+    if (!format->read(scratch, path, &source, &read, diag))
+        return false;
+    *model = (Model){NULL, format->name, arena_strdup(arena, read.detail)};
+    for (int i = 0; i < read.files.count; i++)
+        LIST_PUSH(arena, &model->files, arena_strdup(arena, read.files.items[i]));
+    Strings ops = {0};
+    for (int i = 0; i < source.nodes.count; i++)
+        LIST_PUSH(scratch, &ops, source.nodes.items[i].op);
+    count_ops(arena, ops, model);
+    ImportOptions options = {source_names(scratch, format, given->inputs, false),
+                             source_names(scratch, format, given->outputs, false),
+                             source_names(scratch, format, given->input_shapes, true)};
+    if (format->rewrite && !format->rewrite(scratch, &source, &options, diag))
+        return false;
+    model->graph = translate_source(arena, format, &source, &options, diag);
+    return model->graph;
+}
+
+static bool import_file(Arena *arena, Arena *scratch, const char *path,
+                        const ImportOptions *options, Model *model, Diag *diag) {
+    Bytes start;
+    if (!read_start(scratch, path, &start, diag))
+        return false;
+    if (start.size && qir_recognise(start))
+        return import_qir(arena, path, options, model, diag);
+    for (const Format *const *format = import_formats; *format; format++)
+        if ((*format)->recognise(path, start))
+            return import_source(arena, scratch, *format, path, options, model, diag);
+    return foreign_explain(scratch, path, start, diag);
+}
+
+bool import_model(Arena *arena, const char *path, const ImportOptions *options, Model *model,
+                  Diag *diag) {
+    static const ImportOptions defaults;
+    const char *outer = diag->file;
+    diag->file = path;
+    *model = (Model){0};
+    Arena *scratch = arena_create();
+    bool done = import_file(arena, scratch, path, options ? options : &defaults, model, diag);
+    arena_free(scratch);
+    diag->file = outer;
+    return done;
+}

@@ -1,0 +1,21 @@
+/* What the files of the ONNX importer share. */
+#ifndef QCC_COMPILER_IMPORT_ONNX_ONNX_H
+#define QCC_COMPILER_IMPORT_ONNX_ONNX_H
+
+#include "compiler/import/lower.h"
+#include "compiler/import/stored.h"
+
+enum { ONNX_OLDEST_OPSET = 7, ONNX_NEWEST_OPSET = 29 };
+
+/* False if qcc holds no tensor of that ONNX element type. */
+bool onnx_stored_type(int64_t number, StoredType *type);
+/* For messages, as in "string". */
+const char *onnx_type_name(int64_t number);
+/* A list that is operand `index` from opset `since` on, and before that the attribute `name`.
+ * Empty if it is absent. */
+Ints onnx_ints(Importer *im, const char *name, int index, int since);
+
+extern const ImportRow onnx_elementwise_rows[], onnx_constant_rows[], onnx_shape_rows[],
+    onnx_index_rows[], onnx_layer_rows[], onnx_norm_rows[], onnx_reduce_rows[], onnx_resize_rows[];
+
+#endif

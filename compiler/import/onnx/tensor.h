@@ -1,0 +1,24 @@
+/* ONNX's tensors and declarations. */
+#ifndef QCC_COMPILER_IMPORT_ONNX_TENSOR_H
+#define QCC_COMPILER_IMPORT_ONNX_TENSOR_H
+
+#include "compiler/import/source.h"
+#include "onnx.pb-c.h"
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const char *folder;
+    Model *model;
+    int64_t opset;
+} OnnxReader;
+
+static inline const char *onnx_text(const char *optional) {
+    return optional ? optional : "";
+}
+
+/* Gives `out` a value or a problem. False if the tensor is damaged. */
+bool onnx_read_tensor(OnnxReader *r, const Onnx__Tensor *proto, SourceTensor *out);
+SourceTensor onnx_read_declaration(OnnxReader *r, const Onnx__Declaration *proto);
+
+#endif

@@ -6,8 +6,6 @@
 #include "ir/ops.def"
 #undef OP
 
-#pragma weak op_lstm
-#pragma weak op_gru
 #pragma weak op_yolo_box
 #pragma weak op_nms
 #pragma weak op_multiclass_nms

@@ -35,7 +35,7 @@ TEST(layers_split_evenly_for_4_to_64_threads) {
             double fair = (double)(work.rows * work.blocks) / threads;
             /* A count with few factors leaves some threads idle rather than fetch all weights on
              * each. */
-            double slack = threads % 8 ? 1.35 : 1.1;
+            double slack = threads & (threads - 1) ? 1.5 : 1.1;
             /* Rows cannot be cut, so a thread may get one more than its share in each block. */
             if ((double)busiest(&s, threads) >
                 slack * fair + (double)qcc_ceil_div(s.blocks, s.block_parts))

@@ -36,21 +36,15 @@ static float weigh_in_float(const float *restrict scores, float best, int64_t pa
     return qcc_sum_lanes(partial);
 }
 
-#if HAS_DOT4
-typedef uint8_t Weight;
-#else
-typedef int16_t Weight;
-#endif
-
 /* The total is a whole number below 2^24, so the order of this sum does not matter. */
 static float weigh_in_int8(const float *restrict scores, float best, int64_t padded,
-                           Weight *restrict weights) {
+                           Int8Element *restrict weights) {
     int32_t total = 0;
     for (int64_t j = 0; j < padded; j++) {
         /* qcc_quantize, less the clamps that a value in 0..1 does not need. */
         float steps = qcc_exp(scores[j] - best) * 255.0f;
         int32_t weight = (int32_t)(qcc_float_bits((steps > 0 ? steps : 0) + QCC_ROUNDER) & 0xff);
-        weights[j] = (Weight)weight;
+        weights[j] = (Int8Element)weight;
         total += weight;
     }
     return (float)total;

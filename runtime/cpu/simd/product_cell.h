@@ -4,7 +4,14 @@
 #include "runtime/cpu/layer/product.h"
 #include "runtime/cpu/simd/vector.h"
 
-#define INT8_CELL (HAS_DOT4 ? QCC_CELL_U8 : QCC_CELL_I16)
+/* How u8 activations are multiplied, and an element of such a cell. */
+#if HAS_DOT4
+#define INT8_CELL QCC_CELL_U8
+typedef uint8_t Int8Element;
+#else
+#define INT8_CELL QCC_CELL_I16
+typedef int16_t Int8Element;
+#endif
 
 QCC_INLINE VInt cell_dot(QccCell cell, VInt sum, VInt x, VInt w) {
 #if HAS_DOT4

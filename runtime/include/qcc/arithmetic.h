@@ -55,6 +55,17 @@ QCC_INLINE uint8_t qcc_quantize(float x, float inverse_scale, int zero_point) {
     return (uint8_t)(q < 255 ? q : 255);
 }
 
+/* The scale that takes the greatest magnitude to 127; NaN if there is a NaN. */
+QCC_INLINE float qcc_symmetric_scale(const float *x, int64_t count) {
+    /* Magnitudes are ordered as their bits are. The floor keeps the inverse finite. */
+    uint32_t greatest = qcc_float_bits(1e-30f);
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = qcc_float_bits(fabsf(x[i]));
+        greatest = bits > greatest ? bits : greatest;
+    }
+    return qcc_bits_float(greatest) / 127.0f;
+}
+
 QCC_INLINE float qcc_dequantize(int stored, float scale, int zero_point) {
     return (float)(stored - zero_point) * scale;
 }

@@ -43,6 +43,14 @@ static bool eval(Eval *e) {
     return true;
 }
 
+/* Any constant but 0 may lie outside the range of the operand's scales. */
+static bool padded_channels(const Node *n, int *source) {
+    const Tensor *value = value_constant(n->in[1]);
+    bool zero = !n->in[1] || (value && !value->quant && tensor_get(value, 0) == 0);
+    return (zero || ((const PadAttrs *)n->attrs)->mode != PAD_CONSTANT) &&
+           op_same_channels(n, source);
+}
+
 static const char *const modes[] = {QCC_PAD_MODES, NULL};
 
 static const AttrDesc schema[] = {
@@ -62,4 +70,5 @@ const OpDesc op_pad = {
     .infer = infer,
     .eval = eval,
     .quant = QUANT_ABSORBS,
+    .channel_map = padded_channels,
 };

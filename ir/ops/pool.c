@@ -106,7 +106,7 @@ static const AttrDesc adaptive_schema[] = {ATTR(AdaptivePoolAttrs, size, ATTR_DI
                             .infer = infer_##kind,                                                 \
                             .eval = eval,                                                          \
                             .quant = (class),                                                      \
-                            .channel_map = op_same_channels}
+                            .channel_map = (class) == QUANT_KEEPS_SCALE ? op_same_channels : NULL}
 
 POOL(max_pool, PoolAttrs, pool, QUANT_KEEPS_SCALE);
 POOL(avg_pool, PoolAttrs, pool, QUANT_ABSORBS);

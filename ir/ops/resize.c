@@ -106,6 +106,13 @@ static bool eval(Eval *e) {
     return true;
 }
 
+static bool picked_channels(const Node *n, int *source) {
+    const ResizeAttrs *a = n->attrs;
+    float scale = a->scales.count ? a->scales.items[a->scales.count - 1] : 0;
+    return a->mode == RESIZE_NEAREST && a->coordinates != COORDINATES_CROP &&
+           (scale == 0 || scale == 1) && op_same_channels(n, source);
+}
+
 static const char *const modes[] = {QCC_RESIZE_MODES, NULL};
 static const char *const coordinates[] = {QCC_RESIZE_COORDINATES, NULL};
 static const char *const roundings[] = {QCC_RESIZE_ROUNDINGS, NULL};
@@ -134,4 +141,5 @@ const OpDesc op_resize = {
     .infer = infer,
     .eval = eval,
     .quant = QUANT_ABSORBS,
+    .channel_map = picked_channels,
 };

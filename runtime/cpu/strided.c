@@ -1,0 +1,124 @@
+/* transpose, slice and expand. What is contiguous in the operand goes as runs of bytes if it is
+ * contiguous in the result too, and else through transposed tiles. */
+#include "runtime/cpu/loops.h"
+#include "runtime/cpu/rows.h"
+#include "runtime/cpu/walk.h"
+
+enum { FROM, TO, TILE_SIDE = 64, TILE_AREA = TILE_SIDE * TILE_SIDE };
+
+typedef struct {
+    int64_t start;
+    QccWalk outer;
+    QccWalkAxis rows, columns; /* the result is contiguous along the columns */
+    bool tiled;
+    int64_t run; /* untiled: the elements that each column stands for */
+    int64_t row_tiles, column_tiles;
+    int64_t items;
+} Plan;
+
+static int contiguous_axis(const QccWalk *w) {
+    int axis = w->rank - 1;
+    while (axis >= 0 && w->axes[axis].stride[FROM] != 1)
+        axis--;
+    return axis;
+}
+
+static void plan_tiles(QccCall *call, Plan *p) {
+    p->rows = qcc_walk_take(&p->outer, contiguous_axis(&p->outer));
+    p->columns = qcc_walk_pop(&p->outer);
+    p->row_tiles = qcc_max(1, p->rows.extent * qcc_min(p->columns.extent, TILE_SIDE) / TILE_AREA);
+    p->column_tiles =
+        qcc_max(1, p->columns.extent * qcc_min(p->rows.extent, TILE_SIDE) / TILE_AREA);
+    p->items = qcc_walk_steps(&p->outer) * p->row_tiles * p->column_tiles;
+    call->algorithm = "tiles";
+}
+
+static void plan_runs(QccCall *call, Plan *p) {
+    p->run = contiguous_axis(&p->outer) == p->outer.rank - 1 ? qcc_walk_pop(&p->outer).extent : 1;
+    p->columns = qcc_walk_pop(&p->outer);
+    p->items = qcc_walk_steps(&p->outer) * p->columns.extent;
+    call->algorithm = "runs";
+}
+
+static QccStatus plan_strided(QccCall *call, int64_t start, const int64_t *strides) {
+    Plan *p = call->plan;
+    const QccView *y = call->out;
+    *p = (Plan){start};
+    for (int i = 0; i < y->rank; i++)
+        qcc_walk_push(&p->outer, (QccWalkAxis){y->shape[i], {strides[i], qcc_view_stride(y, i)}});
+    int axis = contiguous_axis(&p->outer);
+    p->tiled = axis >= 0 && axis < p->outer.rank - 1 && qcc_view_size(y) <= 4;
+    if (p->tiled)
+        plan_tiles(call, p);
+    else
+        plan_runs(call, p);
+    call->tasks[0] = qcc_task_count(call, p->items, qcc_view_elements(y) / p->items);
+    return QCC_OK;
+}
+
+static void copy_tile(const QccCall *call, const Plan *p, int64_t item) {
+    const QccTransposeLoops *loops = QCC_SIMD_PICK(transpose_loops, call->isa);
+    int64_t step = item / p->column_tiles / p->row_tiles;
+    QccSpan rows = qcc_span(p->rows.extent, p->row_tiles, item / p->column_tiles % p->row_tiles);
+    QccSpan columns = qcc_span(p->columns.extent, p->column_tiles, item % p->column_tiles);
+    QccTransposition t = {rows.end - rows.begin, columns.end - columns.begin, p->rows.stride[TO],
+                          p->columns.stride[FROM]};
+    int64_t to = qcc_walk_offset(&p->outer, TO, step) + rows.begin * t.to_stride + columns.begin;
+    int64_t from = p->start + qcc_walk_offset(&p->outer, FROM, step) +
+                   columns.begin * t.from_stride + rows.begin;
+    (qcc_view_size(call->out) == 1 ? loops->bytes : loops->words)(qcc_view_at(call->out, to),
+                                                                  qcc_view_at(call->in, from), t);
+}
+
+/* Copies from `item` to the end of its line, but not past `end`, and returns how many items. */
+static int64_t copy_line(const QccCall *call, const Plan *p, int64_t item, int64_t end) {
+    int64_t size = qcc_view_size(call->out), column = item % p->columns.extent;
+    int64_t count = qcc_min(p->columns.extent - column, end - item),
+            stride = p->columns.stride[FROM];
+    int64_t from =
+        p->start + qcc_walk_offset(&p->outer, FROM, item / p->columns.extent) + column * stride;
+    qcc_copy_runs(qcc_view_at(call->out, item * p->run), p->run * size, qcc_view_at(call->in, from),
+                  stride * size, p->run * size, count);
+    return count;
+}
+
+static void run(QccCall *call, QccTask task) {
+    const Plan *p = call->plan;
+    QccSpan span = qcc_task_span(call, task, p->items);
+    for (int64_t item = span.begin; item < span.end;)
+        if (p->tiled)
+            copy_tile(call, p, item++);
+        else
+            item += copy_line(call, p, item, span.end);
+}
+
+static QccStatus plan_transpose(QccCall *call) {
+    int64_t perm[QCC_MAX_RANK] = {0}, strides[QCC_MAX_RANK] = {0};
+    qcc_param_ints(call, "perm", perm, QCC_MAX_RANK);
+    for (int i = 0; i < call->out->rank; i++)
+        strides[i] = qcc_view_stride(call->in, perm[i]);
+    return plan_strided(call, 0, strides);
+}
+
+static QccStatus plan_slice(QccCall *call) {
+    int64_t starts[QCC_MAX_RANK] = {0}, strides[QCC_MAX_RANK] = {0}, start = 0;
+    qcc_param_ints(call, "starts", starts, QCC_MAX_RANK);
+    qcc_param_ints(call, "steps", strides, QCC_MAX_RANK);
+    for (int i = 0; i < call->out->rank; i++) {
+        start += starts[i] * qcc_view_stride(call->in, i);
+        strides[i] = call->out->shape[i] > 1 ? strides[i] * qcc_view_stride(call->in, i) : 0;
+    }
+    return plan_strided(call, start, strides);
+}
+
+static QccStatus plan_expand(QccCall *call) {
+    int64_t strides[QCC_MAX_RANK] = {0};
+    for (int i = 0; i < call->out->rank; i++)
+        strides[i] = qcc_broadcast_stride(call->in, i, call->out->rank);
+    return plan_strided(call, 0, strides);
+}
+
+const QccKernel qcc_kernel_transpose = {"transpose", sizeof(Plan), .plan = plan_transpose,
+                                        .run = run};
+const QccKernel qcc_kernel_slice = {"slice", sizeof(Plan), .plan = plan_slice, .run = run};
+const QccKernel qcc_kernel_expand = {"expand", sizeof(Plan), .plan = plan_expand, .run = run};

@@ -1,0 +1,212 @@
+/* COCO's mean average precision: ten overlaps from 0.5 to 0.95, 101 recall points, and the best
+ * 100 detections of each class in each photo. */
+#include "compiler/data/photo.h"
+#include "compiler/metrics/boxes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { ROW = 6, OVERLAPS = 10, RECALL_STEPS = 100, MOST_DETECTIONS = 100 };
+
+const char *const box_unit_names[] = {"photo", "input", "fraction", NULL};
+
+typedef struct {
+    Boxes truth, found;
+    bool truth_in_fractions;
+    Placement *placements; /* for each sample */
+} Detections;
+
+/* A run of boxes in a sorted list. */
+typedef struct {
+    const Box *items;
+    int count;
+} Group;
+
+static bool suits(const Type *t) {
+    return t->elem == ELEM_F32 && (t->rank == 2 || t->rank == 3) &&
+           dim_is(t->dim[t->rank - 1], ROW);
+}
+
+static bool start(Scoring *s) {
+    Detections *d = s->state = NEW(s->arena, Detections);
+    const Port *port = &s->runner->outputs.items[s->output];
+    if (!suits(&port->type))
+        return diag_file_error(s->diag, s->runner->path,
+                               "output '%s' is %s; map needs rows of class, score, x1, y1, x2, y2",
+                               port->name, type_text(s->arena, &port->type));
+    d->placements = NEW_ARRAY(s->arena, Placement, s->samples);
+    return boxes_read(s, &d->truth, &d->truth_in_fractions);
+}
+
+static bool add(Scoring *s, const Result *result) {
+    Detections *d = s->state;
+    const Feed *feed = result->feed;
+    const Tensor *t = &result->outputs[s->output];
+    if (!feed->placements)
+        return diag_file_error(s->diag, feed->files[0], "map needs image files, for their sizes");
+    const int64_t *starts = scoring_row_starts(s, result), stride = tensor_product(t, 1, t->rank);
+    for (int i = 0; starts && i < feed->samples; i++) {
+        d->placements[feed->first_sample + i] = feed->placements[i];
+        for (int64_t at = starts[i] * stride; at < starts[i + 1] * stride; at += ROW) {
+            const float *v = (const float *)t->data + at;
+            if (v[0] != floorf(v[0]) || v[0] > 1e9f)
+                return diag_file_error(s->diag, feed->files[i],
+                                       "a row starts with %g, which is no "
+                                       "class; map needs class, score, x1, y1, x2, y2",
+                                       v[0]);
+            if (v[0] >= 0) /* -1 marks padding */
+                LIST_PUSH(s->arena, &d->found,
+                          (Box){feed->first_sample + i,
+                                (int64_t)v[0],
+                                {v[2], v[3], v[4], v[5]},
+                                v[1],
+                                d->found.count});
+        }
+    }
+    return starts != NULL;
+}
+
+/* A model that is told the photo's size answers in its pixels. Any other knows only its input. */
+static BoxUnits find_units(const Scoring *s, const Boxes *found) {
+    for (int i = 0; i < s->runner->inputs.count; i++)
+        if (photo_describes(&s->runner->inputs.items[i]))
+            return BOXES_PHOTO;
+    for (int i = 0; i < found->count; i++)
+        if (found->items[i].corners[2] > 4 || found->items[i].corners[3] > 4)
+            return BOXES_INPUT;
+    return BOXES_FRACTION;
+}
+
+static void to_photo_pixels(Detections *d, BoxUnits units) {
+    for (int i = 0; d->truth_in_fractions && i < 4 * d->truth.count; i++) {
+        const Placement *p = &d->placements[d->truth.items[i / 4].sample];
+        d->truth.items[i / 4].corners[i % 4] *= i % 2 ? p->photo_height : p->photo_width;
+    }
+    for (int i = 0; units != BOXES_PHOTO && i < 4 * d->found.count; i++) {
+        const Placement *p = &d->placements[d->found.items[i / 4].sample];
+        double *v = &d->found.items[i / 4].corners[i % 4];
+        if (units == BOXES_FRACTION)
+            *v *= i % 2 ? p->canvas_height : p->canvas_width;
+        *v = i % 2 ? (*v - p->top) * p->photo_height / p->height
+                   : (*v - p->left) * p->photo_width / p->width;
+    }
+}
+
+/* By class, then from the best score down. True boxes have none, so they go by sample. */
+static int compare_boxes(const void *left, const void *right) {
+    const Box *a = left, *b = right;
+    if (a->category != b->category)
+        return a->category < b->category ? -1 : 1;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    if (a->sample != b->sample)
+        return a->sample < b->sample ? -1 : 1;
+    return a->crowd != b->crowd ? a->crowd - b->crowd : a->order - b->order;
+}
+
+static double area(const double *c) {
+    return (c[2] - c[0]) * (c[3] - c[1]);
+}
+
+/* Of a crowd, any part counts. */
+static double overlap(const Box *found, const Box *truth) {
+    const double *a = found->corners, *b = truth->corners;
+    double width = fmin(a[2], b[2]) - fmax(a[0], b[0]),
+           height = fmin(a[3], b[3]) - fmax(a[1], b[1]);
+    if (width <= 0 || height <= 0)
+        return 0;
+    return width * height / (truth->crowd ? area(a) : area(a) + area(b) - width * height);
+}
+
+/* The index of the true box that `box` finds, or -1. The sample's crowds come last. */
+static int match(const Box *box, Group truth, int first, const bool *taken, double least) {
+    int best = -1;
+    for (int i = first; i < truth.count && truth.items[i].sample == box->sample; i++) {
+        if (best >= 0 && truth.items[i].crowd && !truth.items[best].crowd)
+            break;
+        double value = overlap(box, &truth.items[i]);
+        if ((!taken[i] || truth.items[i].crowd) && value >= least) {
+            least = value;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static int objects_in(Group truth) {
+    int objects = 0;
+    for (int i = 0; i < truth.count; i++)
+        objects += !truth.items[i].crowd;
+    return objects;
+}
+
+static double average_precision(Group truth, Group found, int64_t samples, double least_overlap) {
+    Arena *arena = arena_create();
+    bool *taken = NEW_ARRAY(arena, bool, truth.count);
+    int *first = NEW_ARRAY(arena, int, samples), *seen = NEW_ARRAY(arena, int, samples);
+    for (int i = truth.count - 1; i >= 0; i--)
+        first[truth.items[i].sample] = i;
+    double best[RECALL_STEPS + 1] = {0}, objects = objects_in(truth), hits = 0, tries = 0, sum = 0;
+    for (const Box *box = found.items; box < found.items + found.count; box++) {
+        if (++seen[box->sample] > MOST_DETECTIONS)
+            continue;
+        int index = match(box, truth, first[box->sample], taken, least_overlap);
+        tries += index < 0 || !truth.items[index].crowd;
+        if (index < 0 || truth.items[index].crowd)
+            continue;
+        taken[index] = true;
+        hits++;
+        for (int r = 0; r <= RECALL_STEPS && r * (1.0 / RECALL_STEPS) <= hits / objects; r++)
+            best[r] = fmax(best[r], hits / tries);
+    }
+    arena_free(arena);
+    for (int r = 0; r <= RECALL_STEPS; r++)
+        sum += best[r];
+    return sum / (RECALL_STEPS + 1);
+}
+
+/* The boxes of one class, from *next on, which moves past them. */
+static Group take_class(const Boxes *boxes, int *next, int64_t category) {
+    static const Box none;
+    while (*next < boxes->count && boxes->items[*next].category < category)
+        ++*next;
+    Group group = {boxes->count ? boxes->items + *next : &none, 0};
+    for (; *next < boxes->count && boxes->items[*next].category == category; ++*next)
+        group.count++;
+    return group;
+}
+
+static void sort_boxes(Boxes *boxes) {
+    if (boxes->count)
+        qsort(boxes->items, (size_t)boxes->count, sizeof(Box), compare_boxes);
+}
+
+static bool finish(Scoring *s, json_t *scores) {
+    Detections *d = s->state;
+    BoxUnits units = s->options->boxes ? s->options->boxes : find_units(s, &d->found);
+    to_photo_pixels(d, units);
+    sort_boxes(&d->truth);
+    sort_boxes(&d->found);
+    double sums[OVERLAPS] = {0}, total = 0;
+    int classes = 0;
+    for (int next_truth = 0, next_found = 0; next_truth < d->truth.count;) {
+        int64_t category = d->truth.items[next_truth].category;
+        Group truth = take_class(&d->truth, &next_truth, category);
+        Group found = take_class(&d->found, &next_found, category);
+        classes += objects_in(truth) > 0;
+        for (int i = 0; objects_in(truth) && i < OVERLAPS; i++)
+            sums[i] += average_precision(truth, found, s->samples, 0.5 + 0.05 * i);
+    }
+    if (!classes)
+        return diag_file_error(s->diag, s->options->labels, "has no boxes for these photos");
+    for (int i = 0; i < OVERLAPS; i++)
+        total += sums[i];
+    json_object_set_new(scores, "boxes", json_string(box_unit_names[units - BOXES_PHOTO]));
+    json_object_set_new(scores, "detections", json_integer(d->found.count));
+    json_object_set_new(scores, "map", json_real(total / OVERLAPS / classes));
+    json_object_set_new(scores, "map50", json_real(sums[0] / classes));
+    json_object_set_new(scores, "map75", json_real(sums[5] / classes));
+    return true;
+}
+
+const Metric metric_map = {"map", suits, start, add, finish};

@@ -1,0 +1,56 @@
+/* Scores a model's results against labels. */
+#ifndef QCC_COMPILER_METRICS_METRIC_H
+#define QCC_COMPILER_METRICS_METRIC_H
+
+#include "compiler/running/runner.h"
+
+typedef enum { BOXES_UNSET, BOXES_PHOTO, BOXES_INPUT, BOXES_FRACTION } BoxUnits;
+/* From BOXES_PHOTO on, then NULL. */
+extern const char *const box_unit_names[];
+
+typedef struct {
+    const char *labels;
+    const char *dictionary;
+    const char *output;   /* NULL: the first that suits the metric */
+    int64_t label_offset; /* added to each label to give the model's class */
+    BoxUnits boxes;
+    bool partial; /* only the first samples are run, so labels may be left over */
+} MetricOptions;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const MetricOptions *options;
+    const Runner *runner;
+    int output;
+    int64_t samples;
+    const char *const *files; /* for each sample */
+    void *state;              /* the metric's own */
+} Scoring;
+
+typedef struct {
+    const char *name;
+    /* Optional: whether an output looks like what it scores. */
+    bool (*suits)(const Type *output);
+    bool (*start)(Scoring *s);
+    bool (*add)(Scoring *s, const Result *result);
+    bool (*finish)(Scoring *s, json_t *scores);
+    /* Optional; called whenever `start` has set the state. */
+    void (*close)(Scoring *s);
+} Metric;
+
+extern const Metric metric_top1, metric_ctc, metric_map, metric_cosine;
+/* Ends with NULL. */
+extern const Metric *const metrics[];
+
+/* The named output, or the first that suits the metric; -1 after an error. */
+int metric_choose_output(Arena *arena, const Metric *metric, const Runner *runner, const char *name,
+                         Diag *diag);
+/* Runs all the data. Gives the scores by name, or NULL. */
+json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions *options,
+                        Runner *runner, Dataset *data, Diag *diag);
+
+/* For metrics: result_row_starts of the scored output, or NULL after an error. */
+const int64_t *scoring_row_starts(const Scoring *s, const Result *result);
+
+#endif

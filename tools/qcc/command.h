@@ -1,0 +1,64 @@
+/* The commands, and what a command line says. */
+#ifndef QCC_TOOLS_QCC_COMMAND_H
+#define QCC_TOOLS_QCC_COMMAND_H
+
+#include "compiler/metrics/metric.h"
+#include "compiler/running/bench.h"
+
+typedef struct Command Command;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const Command *command;
+    const char *path; /* the model or the bundle */
+    const char *destination;
+    CompileOptions compile;
+    DataOptions data;
+    Preprocess preprocess;
+    MetricOptions scoring;
+    BenchOptions bench;
+    Strings passes;
+    /* Choices: 0 if absent, else the place in the option's list, from 1. */
+    int precision, target, metric, decode, boxes;
+    int64_t threads, batch, runs;
+    const char *stats;
+    bool json, help, list_passes;
+} Arguments;
+
+enum {
+    COMPILE = 1 << 0,
+    RUN = 1 << 1,
+    EVAL = 1 << 2,
+    BENCH = 1 << 3,
+    OPT = 1 << 4,
+    INFO = 1 << 5,
+};
+
+struct Command {
+    const char *name;
+    unsigned bit;
+    const char *operand; /* as in "MODEL" */
+    const char *usage;   /* what follows it */
+    const char *summary;
+    const char *examples;
+    Outcome (*run)(Arguments *a);
+};
+
+extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
+    command_info;
+
+/* options.c. False after a usage error. */
+bool arguments_parse(Arguments *a, int argc, char **argv);
+void options_print(const Command *command, FILE *stream);
+
+/* messages.c */
+Outcome usage_error(const Arguments *a, const char *format, ...) DIAG_FORMAT(2);
+/* As in "; did you mean 'run'?", or empty if none of `known` is close. */
+const char *suggestion(Arena *arena, const char *word, const Strings *known);
+/* Replaces control characters, which a name from a model may hold. */
+const char *printable(Arena *arena, const char *text);
+/* Takes the reference. */
+void print_json(json_t *json);
+
+#endif

@@ -1,0 +1,120 @@
+/* qcc compile and qcc opt. */
+#include "tools/qcc/command.h"
+
+#include "ir/file.h"
+#include "ir/print.h"
+
+#include <string.h>
+
+enum { PRECISION_F32 = 2, TARGET_CUDA = 2 };
+
+/* `others` are the words besides names of passes that the option takes. */
+static bool check_passes(const Arguments *a, const char *option, const Strings *names,
+                         Strings others) {
+    Strings known = {0};
+    for (int i = 0; i < pass_count + others.count; i++)
+        LIST_PUSH(a->arena, &known, i < pass_count ? passes[i].name : others.items[i - pass_count]);
+    for (int i = 0; i < names->count; i++) {
+        bool found = false;
+        for (int k = 0; k < known.count; k++)
+            found |= strcmp(known.items[k], names->items[i]) == 0;
+        if (!found) {
+            diag_error(a->diag, "%s: unknown pass '%s'%s", option, names->items[i],
+                       suggestion(a->arena, names->items[i], &known));
+            diag_note(a->diag, "`qcc --list-passes` names them");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_pass_names(Arguments *a) {
+    static const char *stages[] = {"import", "all"};
+    Inspection *in = &a->compile.inspection;
+    return check_passes(a, "--passes", &a->passes, (Strings){0}) &&
+           check_passes(a, "--disable-pass", &in->disabled, (Strings){0}) &&
+           check_passes(a, "--print-before", &in->print_before, (Strings){stages + 1, 1}) &&
+           check_passes(a, "--print-after", &in->print_after, (Strings){stages, 2}) &&
+           check_passes(a, "--stop-after", &(Strings){&in->stop_after, in->stop_after != NULL},
+                        (Strings){stages, 1});
+}
+
+static Outcome not_built(const Arguments *a, const char *what, const char *instead) {
+    diag_error(a->diag, "%s is not built yet; %s", what, instead);
+    return OUTCOME_FAILED;
+}
+
+static Outcome compile(Arguments *a) {
+    CompileOptions *options = &a->compile;
+    options->float_only = a->precision == PRECISION_F32;
+    if (a->target == TARGET_CUDA)
+        return not_built(a, "--target cuda", "this qcc compiles for the CPU");
+    if (a->stats)
+        return not_built(a, "--stats", "give the samples themselves with --calib DATA");
+    if (!check_pass_names(a))
+        return OUTCOME_USAGE;
+    if (!a->destination && !options->inspection.stop_after)
+        return usage_error(a, "compile needs -o DIR, the folder for the bundle");
+    if (!options->float_only && !a->data.path && !options->inspection.stop_after)
+        return usage_error(a, "INT8 needs samples: give --calib DATA, or --calib random for timing "
+                              "only, or --precision f32");
+    if (!preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
+        return OUTCOME_FAILED;
+    options->calibration = a->data;
+    options->folder = a->destination;
+    options->summary = stdout;
+    return compile_bundle(options, a->diag);
+}
+
+const Command command_compile = {
+    "compile",
+    COMPILE,
+    "MODEL",
+    "--calib DATA|random -o DIR [options]",
+    "quantize a model and write it as a C bundle",
+    "  qcc compile resnet50.onnx --calib photos/ --resize 256 --crop 224 \\\n"
+    "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o resnet50/\n"
+    "  qcc compile bert.onnx --calib sentences.npz --min-sqnr 20 -o bert/\n"
+    "  qcc compile model.onnx --precision f32 --dump-dir stages/ -o float/\n",
+    compile,
+};
+
+static bool is_picture(const char *path) {
+    static const char *const extensions[] = {".dot", ".svg", ".png", ".pdf"};
+    for (int i = 0; i < COUNT(extensions); i++)
+        if (path_has_extension(path, extensions[i]))
+            return true;
+    return false;
+}
+
+static Outcome opt(Arguments *a) {
+    const char *file = a->destination;
+    if (file && path_has_extension(file, ".onnx"))
+        return not_built(a, "writing .onnx", "-o takes .qir, .dot, .svg, .png or .pdf");
+    if (file && !path_has_extension(file, ".qir") && !is_picture(file))
+        return usage_error(a, "-o takes a .qir, .dot, .svg, .png or .pdf file, not '%s'", file);
+    if (!check_pass_names(a))
+        return OUTCOME_USAGE;
+    if (a->data.path && !preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
+        return OUTCOME_FAILED;
+    a->compile.calibration = a->data;
+    Graph *g = compile_graph(a->arena, &a->compile, &a->passes, a->diag);
+    if (g && !file)
+        graph_print(g, stdout);
+    bool ok =
+        g && (!file || (is_picture(file) ? graph_write_picture(g, file, path_base(a->path), a->diag)
+                                         : graph_write_qir(g, file, NULL, a->diag)));
+    return ok ? OUTCOME_DONE : OUTCOME_FAILED;
+}
+
+const Command command_opt = {
+    "opt",
+    OPT,
+    "MODEL",
+    "[--passes A,B] [-o FILE] [options]",
+    "run chosen passes, then print, save or draw the graph",
+    "  qcc opt model.onnx -o model.svg\n"
+    "  qcc opt model.onnx --passes fold-constants,layout,fold-batch-norm -o folded.qir\n"
+    "  qcc opt folded.qir --passes simplify --rules mine.rules\n",
+    opt,
+};

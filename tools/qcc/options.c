@@ -1,0 +1,248 @@
+/* Every option is one row of the table, which drives both parsing and --help. */
+#include "tools/qcc/command.h"
+
+#include "compiler/data/text.h"
+
+#include <string.h>
+
+typedef struct Option Option;
+/* Returns NULL, or what a valid value looks like. */
+typedef const char *Setter(Arguments *a, const Option *o, const char *value);
+
+struct Option {
+    const char *name;
+    const char *value; /* as --help shows it; NULL for a switch. Choices have | between them. */
+    unsigned commands;
+    Setter *set; /* NULL for a heading in --help */
+    size_t offset;
+    const char *help;
+};
+
+#define FIELD(T) (*(T *)((char *)a + o->offset))
+
+static const char *set_switch(Arguments *a, const Option *o, const char *value) {
+    (void)value;
+    FIELD(bool) = true;
+    return NULL;
+}
+
+static const char *set_text(Arguments *a, const Option *o, const char *value) {
+    FIELD(const char *) = value;
+    return *value ? NULL : o->value;
+}
+
+static const char *add_text(Arguments *a, const Option *o, const char *value) {
+    LIST_PUSH(a->arena, &FIELD(Strings), value);
+    return *value ? NULL : o->value;
+}
+
+static const char *add_list(Arguments *a, const Option *o, const char *value) {
+    for (char *rest = arena_strdup(a->arena, value); rest;)
+        if (add_text(a, o, strsep(&rest, ",")))
+            return "names with commas between them";
+    return NULL;
+}
+
+static const char *set_integer(Arguments *a, const Option *o, const char *value) {
+    int64_t *field = &FIELD(int64_t);
+    bool ok = text_to_integer(value, field) && *field >= -INT32_MAX && *field <= INT32_MAX;
+    return ok ? NULL : "a whole number";
+}
+
+static const char *set_count(Arguments *a, const Option *o, const char *value) {
+    return !set_integer(a, o, value) && FIELD(int64_t) > 0 ? NULL : "a whole number above 0";
+}
+
+static const char *set_threads(Arguments *a, const Option *o, const char *value) {
+    bool ok = !set_integer(a, o, value) && a->threads >= 0 && a->threads <= 1024;
+    return ok ? NULL : "a number from 1 to 1024, or 0 for all";
+}
+
+static const char *set_seconds(Arguments *a, const Option *o, const char *value) {
+    return text_to_number(value, &FIELD(double)) && FIELD(double) >= 0 ? NULL
+                                                                       : "a number of seconds";
+}
+
+static const char *set_min_sqnr(Arguments *a, const Option *o, const char *value) {
+    a->compile.has_min_sqnr = true;
+    return text_to_number(value, &FIELD(double)) ? NULL : "a number of decibels";
+}
+
+static const char *set_choice(Arguments *a, const Option *o, const char *value) {
+    char *rest = arena_strdup(a->arena, o->value);
+    for (FIELD(int) = 1; rest; FIELD(int)++)
+        if (strcmp(strsep(&rest, "|"), value) == 0)
+            return NULL;
+    return o->value;
+}
+
+static const char *set_level(Arguments *a, const Option *o, const char *value) {
+    (void)value;
+    a->compile.optimization = o->name[2] - '0';
+    return NULL;
+}
+
+static const char *set_image(Arguments *a, const Option *o, const char *value) {
+    return preprocess_set(a->arena, &a->preprocess, o->name + 2, value);
+}
+
+static const char *set_color(Arguments *a, const Option *o, const char *value) {
+    (void)value;
+    return preprocess_set(a->arena, &a->preprocess, "color", o->name + 2);
+}
+
+#define AT(field) offsetof(Arguments, field)
+#define INSPECTION(field) AT(compile.inspection.field)
+
+enum {
+    MODELS = COMPILE | EVAL | OPT | INFO,
+    PASSES = COMPILE | OPT,
+    DATA = COMPILE | RUN | EVAL | OPT,
+    ALL = MODELS | RUN | BENCH,
+};
+
+/* clang-format off */
+static const Option options[] = {
+    {"Options", NULL, ALL},
+    {"-o", "DIR", COMPILE | RUN, set_text, AT(destination), "the folder to write"},
+    {"-o", "FILE", OPT, set_text, AT(destination), "write .qir, .dot, .svg, .png or .pdf, not stdout"},
+    {"--passes", "A,B", OPT, add_list, AT(passes), "the passes to run, in this order"},
+    {"--calib", "DATA|random", PASSES, set_text, AT(data.path), "samples to calibrate on; random is for timing only"},
+    {"--input", "DATA", RUN | EVAL, set_text, AT(data.path), "an array, an image, a list file or a folder"},
+    {"--labels", "PATH", EVAL, set_text, AT(scoring.labels), "the right answers"},
+    {"--metric", "top1|ctc|map|cosine", EVAL, set_choice, AT(metric), "default: top1, or ctc with --dict"},
+    {"--decode", "ctc", RUN, set_choice, AT(decode), "print the text that each sample shows"},
+    {"--dict", "FILE", RUN | EVAL, set_text, AT(scoring.dictionary), "the symbols for ctc, one a line"},
+    {"--output", "NAME", RUN | EVAL, set_text, AT(scoring.output), "the output to score or decode"},
+    {"--label-offset", "N", EVAL, set_integer, AT(scoring.label_offset), "added to a label to give the model's class"},
+    {"--boxes", "photo|input|fraction", EVAL, set_choice, AT(boxes), "the units of a detector's boxes"},
+    {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
+    {"--precision", "int8|f32", COMPILE, set_choice, AT(precision), "default: int8; f32 needs no data"},
+    {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu; cuda is not built yet"},
+    {"--stats", "FILE", COMPILE, set_text, AT(stats), "not built yet"},
+    {"-O0", NULL, PASSES, set_level, 0, "least effort on accuracy"},
+    {"-O1", NULL, PASSES, set_level, 0, "the default"},
+    {"-O2", NULL, PASSES, set_level, 0, "most effort on accuracy"},
+    {"--min-sqnr", "DB", COMPILE, set_min_sqnr, AT(compile.min_sqnr_db), "exit with 3 if an output is less faithful"},
+    {"--max-samples", "N", DATA, set_count, AT(data.max_samples), "use only the first N samples"},
+    {"--batch", "N", DATA | BENCH, set_count, AT(batch), "samples in one run, where the model leaves it free"},
+    {"--threads", "N", DATA | BENCH, set_threads, AT(threads), "default: all that the process may use"},
+    {"--input-shape", "NAME=1x3x32x100", BENCH, add_text, AT(bench.input_shapes), "default: the shape seen in calibration"},
+    {"--seconds", "S", BENCH, set_seconds, AT(bench.seconds), "how long to measure; default: 1"},
+    {"--runs", "N", BENCH, set_count, AT(runs), "measure this many runs instead"},
+    {"--profile", NULL, BENCH, set_switch, AT(bench.profile), "time each step too"},
+    {"--feed", "NAME=VALUES", DATA | BENCH, set_image, 0, "the values of an input that the data lacks"},
+    {"--json", NULL, EVAL | BENCH | INFO, set_switch, AT(json), "print the result as JSON"},
+    {"--help", NULL, ALL, set_switch, AT(help), "show this"},
+    {"-h", NULL, ALL, set_switch, AT(help)},
+
+    {"The model", NULL, MODELS},
+    {"--input-shape", "NAME=1x3x32xW", MODELS, add_text, AT(compile.import.input_shapes), "numbers pin extents and letters free them"},
+    {"--inputs", "A,B", MODELS, add_list, AT(compile.import.inputs), "start the model at these tensors"},
+    {"--outputs", "A,B", MODELS, add_list, AT(compile.import.outputs), "end the model at these tensors"},
+    {"--use-global-stats", NULL, PASSES | EVAL, set_switch, AT(compile.use_global_stats), "fold batch norm even where it is set to train"},
+    {"--rules", "FILE", PASSES | EVAL, add_text, AT(compile.rule_files), "more rewrite rules for simplify"},
+
+    {"Images (a bundle remembers these)", NULL, DATA},
+    {"--resize", "N|HxW", DATA, set_image, 0, "N is the shorter side; default: the input's size"},
+    {"--fit", "stretch|height|letterbox", DATA, set_image, 0, "how to reach that size"},
+    {"--crop", "N|HxW", DATA, set_image, 0, "then keep the centre"},
+    {"--mean", "M[,M,M]", DATA, set_image, 0, "on the 0..1 scale, in the model's channel order"},
+    {"--std", "S[,S,S]", DATA, set_image, 0, "likewise; 1/255 gives pixels from 0 to 255"},
+    {"--rgb", NULL, DATA, set_color, 0, "the default channel order"},
+    {"--bgr", NULL, DATA, set_color, 0, "blue first"},
+    {"--gray", NULL, DATA, set_color, 0, "luma; the default for one channel"},
+    {"--min-width", "N", DATA, set_image, 0, "with --fit height, pad to at least this"},
+    {"--max-side", "N", DATA, set_image, 0, "shrink a photo whose free side would be longer"},
+    {"--multiple", "N", DATA, set_image, 0, "round free sides to a multiple of this"},
+    {"--pad-color", "V[,V,V]", DATA, set_image, 0, "on the 0..1 scale; a letterbox has 114/255"},
+    {"--filter", "bilinear|bicubic", DATA, set_image, 0, "default: bilinear; both are antialiased"},
+    {"--layout", "nchw|nhwc", DATA, set_image, 0, "where the input's shape does not tell"},
+
+    {"Looking inside", NULL, PASSES},
+    {"--list-passes", NULL, PASSES, set_switch, AT(list_passes), "name the passes in order, and stop"},
+    {"--dump-dir", "DIR", PASSES, set_text, INSPECTION(dump_dir), "write each stage as numbered .qir and .dot"},
+    {"--print-before", "PASS|all", PASSES, add_list, INSPECTION(print_before), "print the graph that a pass gets"},
+    {"--print-after", "PASS|all", PASSES, add_list, INSPECTION(print_after), "print the graph that a pass leaves"},
+    {"--stop-after", "PASS", PASSES, set_text, INSPECTION(stop_after), "run no later pass"},
+    {"--disable-pass", "PASS", PASSES, add_list, INSPECTION(disabled), "skip a pass"},
+    {"--time-passes", NULL, PASSES, set_switch, INSPECTION(time_passes), "report each pass's time"},
+};
+/* clang-format on */
+
+void options_print(const Command *command, FILE *stream) {
+    enum { COLUMN = 31 };
+    for (const Option *o = options; o < options + COUNT(options); o++) {
+        if (!(o->commands & command->bit))
+            continue;
+        if (!o->set)
+            fprintf(stream, "\n%s:\n", o->name);
+        else if (o->help)
+            fprintf(stream, "  %s %-*s %s\n", o->name, COLUMN - (int)strlen(o->name),
+                    o->value ? o->value : "", o->help);
+    }
+}
+
+static const Option *find_option(const Arguments *a, const char *name) {
+    Strings known = {0};
+    bool of_another = false;
+    for (const Option *o = options; o < options + COUNT(options); o++) {
+        bool applies = o->set && o->commands & a->command->bit, same = strcmp(o->name, name) == 0;
+        if (applies && same)
+            return o;
+        if (applies)
+            LIST_PUSH(a->arena, &known, o->name);
+        of_another |= same;
+    }
+    usage_error(a, "%s option '%s'%s",
+                of_another ? arena_printf(a->arena, "%s takes no", a->command->name) : "unknown",
+                name, suggestion(a->arena, name, &known));
+    return NULL;
+}
+
+/* Takes argv[*at] and, where it is the option's value, the word after it. */
+static bool parse_option(Arguments *a, int argc, char **argv, int *at) {
+    const char *word = argv[*at], *value = strchr(word, '=');
+    const Option *o = find_option(a, arena_strndup(a->arena, word, strcspn(word, "=")));
+    if (!o)
+        return false;
+    if (value)
+        value++;
+    else if (o->value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0 &&
+             strcmp(argv[*at + 1], "-o") != 0)
+        value = argv[++*at];
+    const char *expected = NULL;
+    if (!value != !o->value)
+        usage_error(a, "%s %s%s", o->name,
+                    value ? "takes no value" : "needs a value: ", value ? "" : o->value);
+    else if ((expected = o->set(a, o, value)))
+        usage_error(a, "%s takes %s, not '%s'", o->name, expected, value);
+    return !value == !o->value && !expected;
+}
+
+bool arguments_parse(Arguments *a, int argc, char **argv) {
+    bool options_ended = false;
+    for (int i = 0; i < argc && !a->help; i++) {
+        if (!options_ended && strcmp(argv[i], "--") == 0) {
+            options_ended = true;
+        } else if (!options_ended && argv[i][0] == '-' && argv[i][1]) {
+            if (!parse_option(a, argc, argv, &i))
+                return false;
+        } else if (a->path) {
+            usage_error(a, "%s takes one %s, but got '%s' and '%s'", a->command->name,
+                        a->command->operand, a->path, argv[i]);
+            return false;
+        } else {
+            a->path = argv[i];
+        }
+    }
+    a->compile.model = a->path;
+    a->compile.threads = (int)a->threads;
+    a->compile.inspection.out = stdout;
+    a->data.batch = a->bench.batch = (int)a->batch;
+    a->data.preprocess = a->bench.preprocess = &a->preprocess;
+    a->bench.runs = (int)a->runs;
+    a->scoring.boxes = (BoxUnits)a->boxes;
+    a->scoring.partial = a->data.max_samples > 0;
+    return true;
+}

@@ -87,6 +87,13 @@ const char *executor_isa(const Executor *executor) {
     return qcc_model_isa(executor->model);
 }
 
+const char *executor_algorithm(const Executor *executor, const Node *n) {
+    int step = executor->schedule->nodes.count - 1;
+    while (step >= 0 && executor->schedule->nodes.items[step] != n)
+        step--;
+    return qcc_profile_step(executor->instance, step).algorithm;
+}
+
 void executor_free(Executor *executor) {
     if (!executor)
         return;

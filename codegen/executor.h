@@ -24,6 +24,8 @@ Executor *executor_create(const Graph *g, const ExecutorOptions *options, Diag *
 bool executor_run(Executor *executor, Arena *arena, const Tensor *in, Tensor *out, Diag *diag);
 /* The instruction set in use. */
 const char *executor_isa(const Executor *executor);
+/* How the last run computed a node, as in "int8 direct"; may be empty. */
+const char *executor_algorithm(const Executor *executor, const Node *n);
 /* Accepts NULL. */
 void executor_free(Executor *executor);
 

@@ -4,6 +4,20 @@ project(qcc-runtime LANGUAGES C)
 
 set(QCC_RUNTIME_DIR "${CMAKE_CURRENT_SOURCE_DIR}" CACHE INTERNAL "")
 
+# Only oneDNN's headers are needed to build: the library is opened when a model wants it.
+option(QCC_ONEDNN "Offer oneDNN as a provider, if its headers are found" ON)
+find_path(QCC_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.h)
+set(QCC_ONEDNN_USED OFF CACHE INTERNAL "")
+if(QCC_ONEDNN AND QCC_ONEDNN_INCLUDE_DIR)
+  file(STRINGS "${QCC_ONEDNN_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h" version
+       REGEX "#define DNNL_VERSION_M(AJ|IN)OR")
+  string(REGEX MATCHALL "[0-9]+" version "${version}")
+  list(JOIN version . version)
+  if(version VERSION_GREATER_EQUAL 2.6 AND version VERSION_LESS 4)
+    set(QCC_ONEDNN_USED ON CACHE INTERNAL "")
+  endif()
+endif()
+
 function(qcc_runtime_settings target)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PUBLIC "${QCC_RUNTIME_DIR}/include"
@@ -47,6 +61,10 @@ function(qcc_add_runtime target)
   target_link_libraries(${target} PRIVATE ${OpenMP_C_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT} m
                         ${CMAKE_DL_LIBS})
   target_compile_options(${target} PRIVATE ${OpenMP_C_FLAGS})
+  if(QCC_ONEDNN_USED)
+    target_compile_definitions(${target} PUBLIC QCC_ONEDNN)
+    target_include_directories(${target} SYSTEM PRIVATE "${QCC_ONEDNN_INCLUDE_DIR}")
+  endif()
   # TEMPORARY: weak references (codegen/kernels.c) pull nothing out of an archive.
   target_link_options(${target} INTERFACE "LINKER:--whole-archive,$<TARGET_FILE:${target}>,--no-whole-archive")
   foreach(isa IN LISTS isas)

@@ -19,6 +19,11 @@ static bool has_avx_vnni(void) {
     return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & 1U << 4);
 }
 
+bool qcc_host_has_amx(void) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx & 1U << 25);
+}
+
 static bool cpu_has(QccIsa isa) {
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
@@ -33,6 +38,10 @@ static bool cpu_has(QccIsa isa) {
     return isa == QCC_ISA_AVX2 || has_avx_vnni();
 }
 #else
+bool qcc_host_has_amx(void) {
+    return false;
+}
+
 static bool cpu_has(QccIsa isa) {
     return isa == QCC_ISA_PORTABLE;
 }
@@ -40,6 +49,11 @@ static bool cpu_has(QccIsa isa) {
 
 const char *qcc_isa_name(QccIsa isa) {
     return isa_names[isa];
+}
+
+bool qcc_host_is_capped(void) {
+    const char *cap = getenv("QCC_ISA");
+    return cap && *cap;
 }
 
 QccStatus qcc_host_isa(const char *cap, QccIsa *isa, QccError *error) {

@@ -7,6 +7,10 @@
 /* The best instruction set that the CPU has, up to `cap`. A NULL cap reads QCC_ISA. */
 QccStatus qcc_host_isa(const char *cap, QccIsa *isa, QccError *error);
 const char *qcc_isa_name(QccIsa isa);
+/* Whether QCC_ISA is set. */
+bool qcc_host_is_capped(void);
+/* Whether the CPU has AMX's INT8 tiles, which only oneDNN uses. */
+bool qcc_host_has_amx(void);
 /* A NULL name reads QCC_PROVIDER. */
 QccStatus qcc_host_provider(const char *name, QccProvider *provider, QccError *error);
 

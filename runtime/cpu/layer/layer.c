@@ -163,7 +163,7 @@ static QccStatus pack(QccCall *call) {
     layer->cell = layer->int8 ? layer->products->int8_cell : QCC_CELL_F32;
     QccLayerShape shape = read_shape(call);
     QccStatus status = pack_epilogue(call, layer, &shape);
-    if (status == QCC_OK && has_fixed_parameters(call) && qcc_onednn_claim)
+    if (status == QCC_OK && has_fixed_parameters(call))
         status = qcc_onednn_claim(call, layer, &shape);
     if (status != QCC_OK)
         return status;
@@ -171,11 +171,13 @@ static QccStatus pack(QccCall *call) {
         layer->algorithm = cheapest(layer, &shape);
     if (!has_fixed_parameters(call))
         return QCC_OK;
+    call->consumed = 1U << QCC_LAYER_WEIGHT | 1U << QCC_LAYER_BIAS;
+    if (layer->weights) /* the provider has packed them */
+        return QCC_OK;
     layer->weights = qcc_call_alloc(call, layer->algorithm->packed_bytes(layer, &shape));
     if (!layer->weights)
         return QCC_NO_MEMORY;
     layer->algorithm->pack(layer, &shape, call->in[QCC_LAYER_WEIGHT].data);
-    call->consumed = 1U << QCC_LAYER_WEIGHT | 1U << QCC_LAYER_BIAS;
     return QCC_OK;
 }
 
@@ -221,10 +223,10 @@ static void run(QccCall *call, QccTask task) {
         plan->layer.algorithm->run(call, plan, task);
 }
 
-static void free_plan(void *memory) {
-    QccLayerPlan *plan = memory;
-    if (plan->state)
-        plan->layer.algorithm->free_state(plan->state);
+static void free_packed(void *packed) {
+    QccLayer *layer = packed;
+    if (layer->algorithm && layer->algorithm->free_weights)
+        layer->algorithm->free_weights(layer->weights);
 }
 
 #define LAYER_KERNEL(op)                                                                           \
@@ -233,7 +235,7 @@ static void free_plan(void *memory) {
                                        .pack = pack,                                               \
                                        .plan = plan_layer,                                         \
                                        .run = run,                                                 \
-                                       .free_plan = free_plan,                                     \
+                                       .free_packed = free_packed,                                 \
                                        .in_place = 1U << QCC_LAYER_RESIDUAL}
 
 LAYER_KERNEL(conv);

@@ -50,7 +50,6 @@ typedef struct {
     QccLayer layer;
     QccSplit split;
     size_t scratch_parts[2]; /* the algorithm's own: where later parts of its scratch start */
-    void *state;             /* likewise; see free_state */
 } QccLayerPlan;
 
 struct QccLayerAlgorithm {
@@ -63,7 +62,7 @@ struct QccLayerAlgorithm {
     /* As in QccKernel, but with one phase fewer to use. */
     QccStatus (*plan)(QccCall *call, QccLayerPlan *plan);
     void (*run)(QccCall *call, const QccLayerPlan *plan, QccTask task);
-    void (*free_state)(void *state); /* optional */
+    void (*free_weights)(void *weights); /* optional */
 };
 
 extern const QccLayerAlgorithm qcc_layer_direct, qcc_layer_depthwise, qcc_layer_winograd;

@@ -4,9 +4,8 @@
 
 #include "runtime/cpu/layer/layer.h"
 
-/* Sets layer->algorithm if oneDNN is to compute this layer, whose weights are constant. Fails if
- * the provider is forced and the library cannot be had. */
-QccStatus qcc_onednn_claim(QccCall *call, QccLayer *layer, const QccLayerShape *shape)
-    __attribute__((weak));
+/* Sets layer->algorithm and packs layer->weights if oneDNN is to compute this layer, whose weights
+ * are constant. Fails if the provider is forced and the library cannot be had. */
+QccStatus qcc_onednn_claim(QccCall *call, QccLayer *layer, const QccLayerShape *shape);
 
 #endif

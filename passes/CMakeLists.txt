@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+find_package(OpenMP REQUIRED)
 
 # Each rules/NAME.rules becomes a row of builtin_rules.
 file(GLOB rule_files CONFIGURE_DEPENDS rules/*.rules)
@@ -15,4 +16,4 @@ file(CONFIGURE OUTPUT "${embedded}" @ONLY CONTENT
   "#include \"passes/rule_set.h\"\n\nconst BuiltinRules builtin_rules[] = {\n@rows@    {0},\n};\n")
 
 add_library(qcc-passes OBJECT ${sources} "${embedded}")
-target_link_libraries(qcc-passes PUBLIC qcc-ir qcc-grammar)
+target_link_libraries(qcc-passes PUBLIC qcc-ir qcc-grammar OpenMP::OpenMP_C)

@@ -1,6 +1,6 @@
 /* fuse: what follows a layer element by element goes into its epilogue. */
 #include "ir/ops/elementwise.h"
-#include "passes/fuse/stride.h"
+#include "passes/fuse/unread.h"
 #include "passes/pass.h"
 #include "passes/rewrite/layer.h"
 #include "passes/rewrite/scaling.h"
@@ -130,7 +130,7 @@ static bool scaling_to_depthwise(Node *n) {
 static void fuse_epilogues(Graph *g) {
     for (int round = 0; round < MAX_ROUNDS; round++)
         if (!REWRITE(g, hoist_above_moves, fuse_scaling, fuse_bias, fuse_activation, fuse_residual,
-                     add_before_reshape, activate_before_pool, fold_selection))
+                     add_before_reshape, activate_before_pool, fold_selection, merge_moves))
             break;
 }
 
@@ -140,5 +140,6 @@ bool pass_fuse(Graph *g, const PassOptions *options) {
     if (REWRITE(g, fuse_input_scaling, scaling_to_depthwise))
         fuse_epilogues(g);
     hoist_strides(g);
+    hoist_row_picks(g);
     return !g->failed;
 }

@@ -1,6 +1,5 @@
-#include "passes/fuse/stride.h"
-
 #include "ir/ops/movement.h"
+#include "passes/fuse/unread.h"
 #include "passes/rewrite/layer.h"
 
 /* Whether each pixel of the result comes from one pixel of the input. */

@@ -8,7 +8,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_CANDIDATES = 8, TYPICAL_EXTENT = 256 };
+enum {
+    MAX_CANDIDATES = 8,
+    TYPICAL_EXTENT = 256,
+    STEP_COST = 4096, /* of running a transpose at all, in elements */
+};
 
 /* A layout to try, and whether it undoes a transpose on the way into the region. */
 typedef struct {
@@ -58,16 +62,15 @@ static double estimate(Dim d) {
     return sum;
 }
 
-static double elements(const Type *t) {
+static double transpose_cost(const Type *t) {
     double product = 1;
     for (int i = 0; i < t->rank; i++)
         product *= fmax(estimate(t->dim[i]), 1);
-    return product;
+    return product + STEP_COST;
 }
 
-/* The elements that must move to give the view. */
 static double view_cost(const View *view) {
-    return view_is_dense(view) ? 0 : elements(&view->type);
+    return view_is_dense(view) ? 0 : transpose_cost(&view->type);
 }
 
 /* `v` at the region's rank, seen from as far back as reshapes and transposes allow. */
@@ -91,14 +94,14 @@ static double entering_change(const Regions *regions, const Region *r, const Val
     FOR_EACH_USE (use, v)
         if (!is_member(regions, r, use->node))
             saved = 0;
-    return (view_transpose(&view, perm) ? view_cost(&view) : elements(&v->type)) - saved;
+    return (view_transpose(&view, perm) ? view_cost(&view) : transpose_cost(&v->type)) - saved;
 }
 
 /* What the reshapes and transposes from `n` on cost, given the view of its operand. */
 static double onward_cost(View view, const Node *n) {
     for (int i = 0; n && node_is_reordering(n) && i < MAX_MOVES; i++) {
         if (!view_apply(&view, n))
-            return elements(&view.type);
+            return transpose_cost(&view.type);
         n = value_only_user(n->out[0]);
     }
     return view_cost(&view);
@@ -111,7 +114,7 @@ static double leaving_change(const Regions *regions, const Region *r, const Valu
         transposed.dim[i] = v->type.dim[perm.items[i]];
     View then = view_dense(r->arena, &transposed);
     if (!view_transpose(&then, perm_inverse(r->arena, perm)))
-        return elements(&v->type);
+        return transpose_cost(&v->type);
     double change = 0, shared = 0;
     FOR_EACH_USE (use, v)
         if (node_is_reordering(use->node))

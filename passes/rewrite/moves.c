@@ -1,19 +1,10 @@
 /* Runs of reshapes and transposes: shortening them, and getting element-wise nodes past them. */
 #include "ir/eval.h"
-#include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
 #include "passes/rewrite/shared.h"
 #include "passes/rewrite/view.h"
 
 #include <string.h>
-
-/* A reordering like `n` of another operand, merged with its like. */
-static Value *build_move(const Node *n, Value *x) {
-    n->graph->sources = n->sources;
-    return n->op == OP_RESHAPE
-               ? build_reshape(n->graph, x, type_shape(&n->out[0]->type))
-               : build_transpose(n->graph, x, ((const TransposeAttrs *)n->attrs)->perm);
-}
 
 static bool transposes_to_reshape(Node *n, const Moves *moves) {
     View view;
@@ -138,8 +129,5 @@ bool hoist_above_moves(Node *n) {
         if (!in[i])
             return false;
     }
-    Value *v = build_like(n, in);
-    for (int i = first; i < moves.count; i++)
-        v = build_move(moves.nodes[i], v);
-    return replace_value(n->out[0], v);
+    return replace_value(n->out[0], build_moves(&moves, first, build_like(n, in)));
 }

@@ -163,11 +163,24 @@ static bool select_from_layer(Node *n, Ints indices) {
     return replace_pattern(n->out[0], v, v);
 }
 
+static bool select_before_reshape(Node *n, Ints indices) {
+    const Node *reshape = made_by(n->in[0], OP_RESHAPE);
+    Layer layer;
+    if (!reshape || !layer_of(reshape->in[0]->def, &layer))
+        return false;
+    const Type *from = &reshape->in[0]->type, *to = &reshape->out[0]->type;
+    if (!dim_equal(from->dim[from->rank - 1], to->dim[to->rank - 1]) ||
+        !is_worth_splitting(n->in[0]))
+        return false;
+    Value *v = build_selection(n->graph, reshape->in[0], from->rank - 1, indices);
+    return replace_value(n->out[0], build_reshape(n->graph, v, type_shape(&n->out[0]->type)));
+}
+
 bool fold_selection(Node *n) {
     Ints indices;
     return selected_channels(n, &indices) &&
            (select_from_selection(n, indices) || select_from_concat(n, indices) ||
-            select_from_layer(n, indices));
+            select_from_layer(n, indices) || select_before_reshape(n, indices));
 }
 
 static bool is_permutation(Arena *arena, Ints indices, int64_t length) {

@@ -36,6 +36,23 @@ int moves_count_transposes(const Moves *moves, int first) {
     return count;
 }
 
+Value *build_move(const Node *n, Value *x) {
+    Graph *g = n->graph;
+    Strings sources = g->sources;
+    g->sources = n->sources;
+    Value *v = n->op == OP_RESHAPE
+                   ? build_reshape(g, x, type_shape(&n->out[0]->type))
+                   : build_transpose(g, x, ((const TransposeAttrs *)n->attrs)->perm);
+    g->sources = sources;
+    return v;
+}
+
+Value *build_moves(const Moves *moves, int first, Value *x) {
+    for (int i = first; i < moves->count; i++)
+        x = build_move(moves->nodes[i], x);
+    return x;
+}
+
 static bool divides(Arena *arena, Dim divisor, Dim whole, Dim *quotient) {
     *quotient = dim_div(arena, whole, divisor);
     return dim_is_valid(*quotient) && dim_equal(dim_mul(arena, *quotient, divisor), whole);

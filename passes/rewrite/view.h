@@ -37,6 +37,9 @@ bool node_is_reordering(const Node *n);
 /* The run that ends at `v`; with `picks`, slices and gathers of one index belong to it too. */
 Moves moves_before(const Value *v, bool picks);
 int moves_count_transposes(const Moves *moves, int first);
+/* The same reordering, or those of a run from `first` on, of another operand. */
+Value *build_move(const Node *n, Value *x);
+Value *build_moves(const Moves *moves, int first, Value *x);
 
 /* The functions that return bool fail where no view can say it. */
 View view_dense(Arena *arena, const Type *type);

@@ -127,11 +127,12 @@ static void apply_step(Scoring *s, const Node *n, int operand) {
 
 static Value *without_factor(Value *v, double *scale) {
     double factor;
-    Value *x = before_scalar_factor(v, &factor);
+    Moves moves = moves_before(v, false);
+    Value *x = before_scalar_factor(moves.count ? moves.nodes[0]->in[0] : v, &factor);
     if (!x || factor < 0)
         return v;
     *scale *= factor;
-    return x;
+    return build_moves(&moves, 0, x);
 }
 
 /* The last leading axis, or where batch and heads share it, the part of it that lies within a row.

@@ -123,8 +123,19 @@ TEST(one_projection_for_all_three_splits) {
                     "linear linear linear attention");
 }
 
+TEST(a_scale_before_the_transpose) {
+    check_operators(t, "simplify",
+                    INPUTS "%ks = mul %k, %c\n"
+                           "%kt = transpose %ks {perm = [0, 2, 1]}\n"
+                           "%a = matmul %q, %kt\n"
+                           "%p = softmax %a {axis = 2}\n"
+                           "%y = matmul %p, %v\n"
+                           "output %y\n",
+                    "attention");
+}
+
 TEST_MAIN(CASE(scaled_scores_and_an_added_mask), CASE(a_scale_after_the_mask),
           CASE(scaled_operands_and_a_guard_against_nan), CASE(a_selected_mask),
           CASE(a_mild_fill_is_no_mask), CASE(heads_that_share_an_axis_with_the_batch),
           CASE(a_single_head), CASE(weights_that_are_an_output_stay),
-          CASE(one_projection_for_all_three_splits))
+          CASE(one_projection_for_all_three_splits), CASE(a_scale_before_the_transpose))

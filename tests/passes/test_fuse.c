@@ -150,8 +150,63 @@ TEST(a_shift_stays_before_padding) {
                     "add conv");
 }
 
+#define ENCODER                                                                                    \
+    "%x = input : f32[n, s, 4]\n"                                                                  \
+    "%m = input : f32[n, 1, s, s]\n"                                                               \
+    "%w = input : f32[4, 4]\n"                                                                     \
+    "%wp = input : f32[4]\n"
+
+TEST(only_the_token_that_is_read_is_computed) {
+    check_pair(
+        t, "fuse",
+        ENCODER "%q = linear %x, %w\n"
+                "%a = attention %q, %x, %x, %m {heads = 2, scale = 1}\n"
+                "%l = layer_norm %a, %wp {epsilon = 1}\n"
+                "%f = linear %l, %w\n"
+                "%r = add %f, %l\n"
+                "%i = const {value = i64[] [-1]}\n"
+                "%y = gather %r, %i {axis = 1}\n"
+                "output %y\n",
+        ENCODER
+        "%t = slice %x {starts = [0, s - 1, 0], sizes = [n, 1, 4], steps = [1, 1, 1]}\n"
+        "%q = linear %t, %w\n"
+        "%u = slice %m {starts = [0, 0, s - 1, 0], sizes = [n, 1, 1, s], steps = [1, 1, 1, 1]}\n"
+        "%a = attention %q, %x, %x, %u {heads = 2, scale = 1}\n"
+        "%l = layer_norm %a, %wp {epsilon = 1}\n"
+        "%f = linear %l, %w, none, %l\n"
+        "%y = reshape %f {shape = [n, 4]}\n"
+        "output %y\n");
+}
+
+TEST(different_rows_are_picked_afterwards) {
+    check_operators(t, "fuse",
+                    ENCODER "%l = linear %x, %w\n"
+                            "%i = const {value = i64[] [0]}\n"
+                            "%j = const {value = i64[] [1]}\n"
+                            "%y = gather %l, %i {axis = 1}\n"
+                            "%z = gather %l, %j {axis = 1}\n"
+                            "output %y\n"
+                            "output %z\n",
+                    "linear gather gather");
+}
+
+TEST(a_flattened_projection_splits) {
+    check_operators(t, "fuse",
+                    "%x = input : f32[6, 4]\n"
+                    "%w = input : f32[32, 4]\n"
+                    "%l = linear %x, %w\n"
+                    "%r = reshape %l {shape = [2, 3, 32]}\n"
+                    "%y = slice %r {starts = [0, 0, 0], sizes = [2, 3, 16], steps = [1, 1, 1]}\n"
+                    "%z = slice %r {starts = [0, 0, 16], sizes = [2, 3, 16], steps = [1, 1, 1]}\n"
+                    "output %y\n"
+                    "output %z\n",
+                    "linear reshape linear reshape");
+}
+
 TEST_MAIN(CASE(bias_residual_and_activation), CASE(activation_and_then_residual),
           CASE(the_later_layer_takes_the_other), CASE(what_cannot_fuse_stays),
           CASE(a_residual_passes_a_reshape), CASE(a_monotonic_activation_passes_a_pool),
           CASE(strides_move_up), CASE(a_stride_stays_if_another_reader_needs_all),
-          CASE(a_lone_scaling_and_activation_become_a_layer), CASE(a_shift_stays_before_padding))
+          CASE(a_lone_scaling_and_activation_become_a_layer), CASE(a_shift_stays_before_padding),
+          CASE(only_the_token_that_is_read_is_computed), CASE(different_rows_are_picked_afterwards),
+          CASE(a_flattened_projection_splits))

@@ -236,7 +236,12 @@ TEST(the_users_rules_apply) {
     assert_string_equal(operator_list(t, g), "abs");
 }
 
+TEST(pools_of_one_cell) {
+    check_function(t, "%y = avg_pool %x {kernel = [1, 1]}\n", "");
+    check_function(t, "%y = max_pool %x {kernel = [1, 1], strides = [2, 2]}\n", "max_pool");
+}
+
 TEST_MAIN(CASE(identities), CASE(a_reversal_is_no_identity), CASE(equal_nodes_merge), CASE(clips),
           CASE(prelu_as_tensorflow_spells_it), CASE(hard_activations), CASE(swish_and_mish),
           CASE(gelu), CASE(layer_norm), CASE(padding), CASE(global_pools), CASE(products),
-          CASE(the_users_rules_apply))
+          CASE(the_users_rules_apply), CASE(pools_of_one_cell))

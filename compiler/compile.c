@@ -9,9 +9,6 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Long arrays are fed in batches of this many, so that memory does not grow with them. */
-enum { CALIBRATION_BATCH = 8 };
-
 typedef struct {
     Arena *arena;
     const CompileOptions *options;
@@ -52,8 +49,7 @@ static bool import(Job *job) {
 static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     Samples *samples = &job->samples;
     *samples = (Samples){NULL, graph_input_ports(job->arena, job->graph), job->options->threads};
-    options.batch_limit = CALIBRATION_BATCH;
-    samples->data = dataset_open(job->arena, &options, &samples->inputs, diag);
+    samples->data = samples_open(job->arena, options, job->graph, &samples->inputs, diag);
     Arena *arena = arena_create();
     Feed feed;
     bool ok = samples->data && samples_read(samples, 0, arena, &feed, diag);

@@ -1,11 +1,36 @@
 #include "compiler/samples.h"
 
+#include "ir/ops/reduction.h"
 #include "passes/quantize/quantize.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_TUNING = 128, MOST_FIDELITY = 16, LEAST_TO_SET_ASIDE = 32 };
+enum { MOST_TUNING = 128, MOST_FIDELITY = 16, LEAST_TO_SET_ASIDE = 12 };
+
+static bool uses_batch_statistics(const Graph *g) {
+    FOR_EACH_NODE (n, g)
+        if (n->op == OP_BATCH_NORM && ((const BatchNormAttrs *)n->attrs)->batch_statistics)
+            return true;
+    return false;
+}
+
+/* Batches are bounded so that memory is. Within that, parts are dealt out by the feed, so there
+ * should be many feeds, unless a sample's results depend on its batch. */
+Dataset *samples_open(Arena *arena, DataOptions options, const Graph *g, const Ports *inputs,
+                      Diag *diag) {
+    enum { MOST_IMAGES = 1, MOST_ROWS = 32 };
+    options.batch_limit = MOST_ROWS;
+    Dataset *data = dataset_open(arena, &options, inputs, diag);
+    if (!data || uses_batch_statistics(g) || dataset_feed_count(data) == dataset_sample_count(data))
+        return data;
+    int64_t limit = dataset_sample_count(data) / MOST_TUNING;
+    for (int i = 0; i < inputs->count; i++)
+        limit = inputs->items[i].type.rank >= 4 ? MOST_IMAGES : limit;
+    dataset_close(data);
+    options.batch_limit = limit < 1 ? 1 : limit > MOST_ROWS ? MOST_ROWS : (int)limit;
+    return dataset_open(arena, &options, inputs, diag);
+}
 
 static bool check_finite(const Port *port, const Tensor *t, const Feed *feed, Diag *diag) {
     const float *x = t->data;
@@ -48,7 +73,7 @@ int64_t samples_tuning_count(const Samples *samples) {
 
 int64_t samples_fidelity_count(const Samples *samples) {
     int64_t count = dataset_feed_count(samples->data);
-    count = count < LEAST_TO_SET_ASIDE ? count : count / 8;
+    count = count < LEAST_TO_SET_ASIDE ? count : count / 6;
     return count < MOST_FIDELITY ? count : MOST_FIDELITY;
 }
 

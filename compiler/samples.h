@@ -3,6 +3,7 @@
 #define QCC_COMPILER_SAMPLES_H
 
 #include "compiler/data/data.h"
+#include "ir/graph.h"
 
 typedef struct {
     Dataset *data;
@@ -10,6 +11,9 @@ typedef struct {
     int threads;
 } Samples;
 
+/* Like dataset_open, but cuts long arrays into feeds of a size that suits calibration. */
+Dataset *samples_open(Arena *arena, DataOptions options, const Graph *g, const Ports *inputs,
+                      Diag *diag);
 /* Like dataset_read, but refuses a NaN or an infinity, naming the sample and its file. */
 bool samples_read(const Samples *samples, int64_t index, Arena *arena, Feed *feed, Diag *diag);
 

@@ -20,7 +20,7 @@ def contents(bundle):
 
 
 def test_summary_and_report(qcc, cnn, tmp_path):
-    model, calib, samples = cnn
+    model, calib, _ = cnn
     done = qcc("compile", model, "--calib", calib, "-o", tmp_path / "b")
     report = read_report(tmp_path / "b")
     assert "4 of 4 layers, 100.0% of the multiply-adds" in done.stdout
@@ -35,11 +35,18 @@ def test_summary_and_report(qcc, cnn, tmp_path):
     assert report["weight_bytes"] < report["float_weight_bytes"] / 3
     assert str(tmp_path) not in (tmp_path / "b" / "report.json").read_text()
 
+
+def test_reported_sqnr_is_that_of_the_bundle(qcc, cnn, tmp_path):
+    """With so few samples, all of them are compared."""
+    model, samples = cnn[0], {"x": cnn[2]["x"][:8]}
+    calib = save_inputs(tmp_path / "few", samples)
+    done = qcc("compile", model, "--calib", calib, "-o", tmp_path / "b")
     true_sqnr = sqnr_db(
         onnxruntime_outputs(model, samples)["y"], qcc.run(tmp_path / "b", calib)["y"]
     )
-    assert report["outputs"][0]["sqnr_db"] == pytest.approx(true_sqnr, abs=0.02)
-    assert f"{true_sqnr:.1f} dB  y" in done.stdout
+    reported = read_report(tmp_path / "b")["outputs"][0]["sqnr_db"]
+    assert reported == pytest.approx(true_sqnr, abs=0.02)
+    assert f"{reported:.1f} dB  y" in done.stdout
 
 
 def test_same_bytes_whatever_the_threads_and_instruction_set(qcc, cnn, tmp_path):

@@ -162,7 +162,7 @@ static void run(QccCall *call, QccTask task) {
                                        plan_##op, run,          .in_place = 7};
 #define ROW(ID, op, ...) KERNEL(ID, op)
 
-QCC_ACTIVATIONS(ROW)
+QCC_ACTIVATIONS(ROW) /* the first row gives plan_none, which the conversions use */
 QCC_FUNCTIONS(ROW)
 
 const QccKernel qcc_kernel_cast = {"cast",    sizeof(Plan), qcc_rows_pack,

@@ -2,26 +2,25 @@
  */
 #include "runtime/cpu/simd/lanes.h"
 
-typedef uint16_t VHalf __attribute__((vector_size(VECTOR_BYTES)));
-
 static void max_bytes(uint8_t *out, const uint8_t *x, const uint8_t *y, int64_t count) {
     FOR_EACH_ELEMENT (i, count)
         out[i] = x[i] > y[i] ? x[i] : y[i];
 }
 
+/* In bands of rows that stay in the cache while their columns are summed. */
 static void sum_bytes(uint32_t *sums, const uint8_t *x, int64_t count, int64_t stride,
                       int64_t rows) {
-    enum { ROWS_IN_16_BITS = 256, STEP = 2 * LANES };
-    memset(sums, 0, (size_t)qcc_round_up(count, STEP) * sizeof *sums);
-    for (int64_t first = 0; first < rows; first += ROWS_IN_16_BITS)
-        for (int64_t c = 0, end = qcc_min(rows, first + ROWS_IN_16_BITS); c < count; c += STEP) {
-            VHalf partial = {0};
-            uint16_t lanes[STEP];
-            for (int64_t r = first; r < end; r++)
-                partial += (VHalf)v_load_u8_as_i16(x + r * stride + c);
-            v_store(lanes, (VInt)partial);
-            FOR_EACH_ELEMENT (k, STEP)
-                sums[c + k] += lanes[k];
+    enum { BAND = 64, STEP = 2 * LANES };
+    for (int64_t first = 0; first < qcc_max(rows, 1); first += BAND)
+        for (int64_t c = 0, end = qcc_min(rows, first + BAND); c < count; c += STEP) {
+            VInt low = first ? v_load(sums + c) : (VInt){0};
+            VInt high = first ? v_load(sums + c + LANES) : (VInt){0};
+            for (int64_t r = first; r < end; r++) {
+                low += v_load_u8_as_i32(x + r * stride + c);
+                high += v_load_u8_as_i32(x + r * stride + c + LANES);
+            }
+            v_store(sums + c, low);
+            v_store(sums + c + LANES, high);
         }
 }
 

@@ -54,7 +54,7 @@ def model(tmp_path_factory):
         [helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", 10])],
         [numpy_helper.from_array(np.float32(w), name) for name, w in weights.items()],
     )
-    path = tmp_path_factory.mktemp("model") / "tints.onnx"
+    path = tmp_path_factory.mktemp("model") / "model.onnx"
     onnx.save(
         helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path
     )
@@ -106,7 +106,7 @@ def test_the_example_classifies(model, bundle, tmp_path):
 def test_the_example_classifies_a_photograph(qcc, exported, shared, tmp_path):
     model, photos = exported("resnet18"), shared / "corpus" / "imagenet"
     normalise = ["--mean", ",".join(map(str, MEAN)), "--std", ",".join(map(str, STD))]
-    flags = ["--resize", 256, "--crop", 224, *normalise]
+    flags = ["--name", "model", "--resize", 256, "--crop", 224, *normalise]
     bundle = qcc.compile(model, tmp_path / "bundle", *flags, calib=photos / "calib")
     program = build_example(bundle, tmp_path / "classify")
     name = onnx.load(model).graph.input[0].name
@@ -152,7 +152,8 @@ static void score(QccModel *model, int64_t batch, float *first) {
     QccTensor in = {image.data(), 4, {batch, 3, 224, 224}, 0};
     QccTensor out = {logits.data(), 0, {}, logits.size()};
     QccInstance *instance;
-    if (!qcc_instance_create(model, 2, &instance, nullptr) && !qcc_run(instance, &in, &out, nullptr))
+    if (!qcc_instance_create(model, 2, &instance, nullptr) &&
+        !qcc_run(instance, &in, &out, nullptr))
         *first = logits[0];
     qcc_instance_free(instance);
 }

@@ -24,3 +24,9 @@ foreach(test IN LISTS tests)
     qcc_add_test(${name}-emulated ${test} qcc-runtime-emulated)
   endif()
 endforeach()
+
+# Runs many small models in one process, for the importers' Python tests.
+add_executable(run-models import/run_models.c)
+set_target_properties(run-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(run-models PRIVATE qcc-compiler qcc-runtime)
+target_compile_definitions(import-operators_page PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")

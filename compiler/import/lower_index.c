@@ -135,25 +135,35 @@ static Value *pad_value(Importer *im, Value *value, PadMode mode) {
     return known && tensor_get(known, 0) == 0 ? NULL : value;
 }
 
+/* Takes off the amounts that are negative. */
+static Value *cropped(Importer *im, Value *x, Dims before, Dims after) {
+    Arena *arena = im->arena;
+    Cut cut = whole(x);
+    for (int i = 0; i < x->type.rank; i++) {
+        Dim first = positive_part(arena, dim_sub(arena, dim_of(0), before.items[i]));
+        Dim last = positive_part(arena, dim_sub(arena, dim_of(0), after.items[i]));
+        set_axis(&cut, i, first, dim_sub(arena, x->type.dim[i], dim_add(arena, first, last)), 1);
+    }
+    return apply(im, x, &cut);
+}
+
 Value *lower_pad(Importer *im, Value *x, Dims before, Dims after, PadMode mode, Value *value) {
     Arena *arena = im->arena;
     int rank = x->type.rank;
     if (before.count != rank || after.count != rank)
         import_fail(im, "it needs two amounts of padding for each of %d axes", rank);
     Dim first[MAX_RANK], last[MAX_RANK];
-    Cut crop = whole(x);
     bool pads = false;
     for (int i = 0; i < rank; i++) {
         first[i] = positive_part(arena, before.items[i]);
         last[i] = positive_part(arena, after.items[i]);
         pads = pads || !dim_is(first[i], 0) || !dim_is(last[i], 0);
-        crop.starts[i] = dim_sub(arena, first[i], before.items[i]);
-        Dim lost = dim_add(arena, crop.starts[i], dim_sub(arena, last[i], after.items[i]));
-        crop.sizes[i] = dim_sub(arena, crop.sizes[i], lost);
     }
-    x = apply(im, x, &crop);
+    /* A crop may reach into a constant border, but other borders copy what is left after it. */
+    x = mode == PAD_CONSTANT ? x : cropped(im, x, before, after);
     PadAttrs attrs = {{rank, first}, {rank, last}, mode};
-    return pads ? LOWER(im, OP_PAD, &attrs, x, pad_value(im, value, mode)) : x;
+    x = pads ? LOWER(im, OP_PAD, &attrs, x, pad_value(im, value, mode)) : x;
+    return mode == PAD_CONSTANT ? cropped(im, x, before, after) : x;
 }
 
 Value *lower_gather(Importer *im, Value *x, Value *indices, int64_t axis) {

@@ -62,6 +62,7 @@ typedef struct {
     int argument;       /* lets several rows share a function */
     const char *limits; /* for the manual's table; NULL if there are none */
     bool merges;        /* runs unless all its operands are dead; dead ones seem omitted */
+    bool partial; /* some of the format's own tests of it are refused: not counted as claimed */
 } ImportRow;
 
 typedef struct {

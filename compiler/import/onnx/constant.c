@@ -123,10 +123,11 @@ const ImportRow onnx_constant_rows[] = {
     {"CastLike", cast_like},
     {"Constant", constant, .limits = "not sparse"},
     {"ConstantOfShape", constant_of_shape, .limits = "known shape"},
-    {"Dropout", dropout, .limits = "the identity; in training mode it cannot make an output"},
+    {"Dropout", dropout, .limits = "the identity; in training mode it cannot make an output",
+     .partial = true},
     {"EyeLike", eye_like},
     {"Identity", identity},
-    {"If", branch, .limits = "constant condition"},
+    {"If", branch, .limits = "constant condition", .partial = true},
     {"Range", range, .limits = "known operands"},
     {0},
 };

@@ -73,15 +73,39 @@ static void gather_nd(Importer *im) {
     import_result(im, 0, LOWER(im, OP_GATHER_ND, &attrs, import_input(im, 0), import_input(im, 1)));
 }
 
+static Value *scattered(Importer *im, Value *x, Value *updates, ScatterMode mode) {
+    ScatterAttrs attrs = {im->argument == OP_SCATTER_ND ? 0 : axis_of(im, x), mode};
+    return LOWER(im, im->argument, &attrs, x, import_input(im, 1), updates);
+}
+
+static Value *ones_like(Importer *im, const Value *x) {
+    return lower_expand(im, lower_scalar(im, x->type.elem, 1), type_shape(&x->type));
+}
+
+/* Of each element and its updates; integers round down. */
+static Value *scattered_mean(Importer *im, Value *x, Value *updates) {
+    if (elem_size(x->type.elem) == 1)
+        import_refuse(im, "the mean of %s is not supported", elem_names[x->type.elem]);
+    Value *sum = scattered(im, x, updates, SCATTER_ADD), *ones = ones_like(im, x);
+    Value *count = scattered(im, ones, ones_like(im, updates), SCATTER_ADD);
+    if (x->type.elem != ELEM_F32)
+        sum = lower_binary(im, OP_SUB, sum, lower_binary(im, OP_MOD, sum, count));
+    return lower_binary(im, OP_DIV, sum, count);
+}
+
 static void scatter(Importer *im) {
-    static const char *const modes[] = {
-        [SCATTER_SET] = "none", [SCATTER_ADD] = "add", [SCATTER_MUL] = "mul",
-        [SCATTER_MAX] = "max",  [SCATTER_MIN] = "min", NULL};
-    Value *x = import_input(im, 0);
-    ScatterAttrs attrs = {im->argument == OP_SCATTER_ND ? 0 : axis_of(im, x),
-                          import_choice(im, "reduction", modes, SCATTER_SET)};
+    enum { MEAN = SCATTER_MIN + 1 };
+    static const char *const modes[] = {[SCATTER_SET] = "none",
+                                        [SCATTER_ADD] = "add",
+                                        [SCATTER_MUL] = "mul",
+                                        [SCATTER_MAX] = "max",
+                                        [SCATTER_MIN] = "min",
+                                        [MEAN] = "mean",
+                                        NULL};
+    Value *x = import_input(im, 0), *updates = import_input(im, 2);
+    int mode = import_choice(im, "reduction", modes, SCATTER_SET);
     import_result(im, 0,
-                  LOWER(im, im->argument, &attrs, x, import_input(im, 1), import_input(im, 2)));
+                  mode == MEAN ? scattered_mean(im, x, updates) : scattered(im, x, updates, mode));
 }
 
 static Value *coordinates(Importer *im, Value *x) {

@@ -103,27 +103,39 @@ static void max_pool(Importer *im) {
         import_result(im, 1, max_indices(im, x, &s, by_column));
 }
 
+/* The mean of each whole window: what a ceil mode adds counts as zeros too. */
+static Value *whole_window_means(Importer *im, Value *x, const Sliding *s) {
+    lower_sliding_input(im, x, s);
+    for (int i = 0; i < s->kernel.count; i++) {
+        WindowAxis w = lower_sliding_axis(im, s, i, x->type.dim[2 + i], s->kernel.items[i]).window;
+        x = lower_pad_axis(im, x, 2 + i, w.before, w.after, NULL);
+    }
+    Sliding unpadded = {.strides = s->strides, .dilations = s->dilations, .kernel = s->kernel};
+    return lower_pool(im, OP_AVG_POOL, x, &unpadded);
+}
+
+/* Runtimes differ on whether count_include_pad counts a ceil mode's overhang. Without dilation it
+ * does not, as in the frameworks that export the operator; with it, ONNX's reference decides. */
 static void average_pool(Importer *im) {
+    Value *x = import_input(im, 0);
     Sliding s = pool_sliding(im);
     s.count_padding = import_int(im, "count_include_pad", 0);
-    import_result(im, 0, lower_pool(im, OP_AVG_POOL, import_input(im, 0), &s));
+    bool dilated = false;
+    for (int i = 0; i < s.dilations.count; i++)
+        dilated = dilated || s.dilations.items[i] > 1;
+    import_result(im, 0,
+                  dilated && s.count_padding ? whole_window_means(im, x, &s)
+                                             : lower_pool(im, OP_AVG_POOL, x, &s));
 }
 
 static void global_pool(Importer *im) {
     import_result(im, 0, lower_global_pool(im, im->argument, import_input(im, 0), false));
 }
 
-/* The sum of each window: the mean of a window that is padded beforehand, times its size. */
 static Value *window_sums(Importer *im, Value *x) {
-    Sliding s = pool_sliding(im),
-            unpadded = {.strides = s.strides, .dilations = s.dilations, .kernel = s.kernel};
-    lower_sliding_input(im, x, &s);
-    for (int i = 0; i < s.kernel.count; i++) {
-        WindowAxis w = lower_sliding_axis(im, &s, i, x->type.dim[2 + i], s.kernel.items[i]).window;
-        x = lower_pad_axis(im, x, 2 + i, w.before, w.after, NULL);
-    }
-    double cells = (double)kernel_cells(im, &s, DIM_LIMIT);
-    return lower_with_number(im, OP_MUL, lower_pool(im, OP_AVG_POOL, x, &unpadded), cells);
+    Sliding s = pool_sliding(im);
+    Value *means = whole_window_means(im, x, &s);
+    return lower_with_number(im, OP_MUL, means, (double)kernel_cells(im, &s, DIM_LIMIT));
 }
 
 static void lp_pool(Importer *im) {

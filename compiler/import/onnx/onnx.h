@@ -15,7 +15,8 @@ const char *onnx_type_name(int64_t number);
  * Empty if it is absent. */
 Ints onnx_ints(Importer *im, const char *name, int index, int since);
 
-extern const ImportRow onnx_elementwise_rows[], onnx_constant_rows[], onnx_shape_rows[],
-    onnx_index_rows[], onnx_layer_rows[], onnx_norm_rows[], onnx_reduce_rows[], onnx_resize_rows[];
+#define TABLE(name) extern const ImportRow onnx_##name##_rows[];
+#include "compiler/import/onnx/tables.def"
+#undef TABLE
 
 #endif

@@ -131,6 +131,22 @@ static void read_declarations(OnnxReader *r, Onnx__Declaration **protos, size_t 
     }
 }
 
+static bool is_double(SourceTensor tensor) {
+    return tensor.stored && strcmp(tensor.stored, stored_name(STORED_F64)) == 0;
+}
+
+/* f32 may stand in for a double input only where the results are not to be doubles. */
+static SourceTensor read_input(OnnxReader *r, const Onnx__Graph *proto, size_t index) {
+    SourceTensor input = onnx_read_declaration(r, proto->inputs[index]);
+    for (size_t i = 0; is_double(input) && i < proto->n_outputs; i++)
+        if (is_double(onnx_read_declaration(r, proto->outputs[i]))) {
+            input.problem = "holds double, as do the results, and qcc computes in f32; export the "
+                            "model in float32";
+            input.stored = NULL;
+        }
+    return input;
+}
+
 static bool read_graph(OnnxReader *r, const Onnx__Graph *proto, int depth, Source *source) {
     source->version = r->opset;
     if (!read_initializers(r, proto, source))
@@ -140,7 +156,7 @@ static bool read_graph(OnnxReader *r, const Onnx__Graph *proto, int depth, Sourc
     for (int i = 0; i < source->tensors.count; i++)
         map_put(r->arena, &weights, source->tensors.items[i].name, &weights);
     for (size_t i = 0; i < proto->n_inputs; i++) {
-        SourceTensor input = onnx_read_declaration(r, proto->inputs[i]);
+        SourceTensor input = read_input(r, proto, i);
         if (map_get(&weights, input.name))
             continue;
         LIST_PUSH(r->arena, &source->inputs, input.name);
@@ -156,6 +172,17 @@ static bool read_graph(OnnxReader *r, const Onnx__Graph *proto, int depth, Sourc
     return true;
 }
 
+/* A writer may give the oldest opset that has a model's operators. */
+static bool unchanged_since_opset_1(const Onnx__Graph *graph) {
+    static const char *const ops[] = {
+        "GlobalAveragePool", "GlobalMaxPool", "Identity",  "LRN", "MatMul", "Not", "Shape", "Size",
+        "Softplus",          "Softsign",      "Transpose", NULL};
+    for (size_t i = 0; i < graph->n_nodes; i++)
+        if (attr_choice(ops, onnx_text(graph->nodes[i]->op)) < 0)
+            return false;
+    return true;
+}
+
 static bool read_opset(OnnxReader *r, const Onnx__Model *proto) {
     /* The list of operator sets follows the graph in the file. */
     if (!proto->graph || (!proto->n_opsets && proto->ir_version >= 3))
@@ -167,7 +194,8 @@ static bool read_opset(OnnxReader *r, const Onnx__Model *proto) {
     for (size_t i = 0; i < proto->n_opsets; i++)
         if (is_standard(proto->opsets[i]->domain))
             r->opset = proto->opsets[i]->version;
-    if (r->opset >= ONNX_OLDEST_OPSET && r->opset <= ONNX_NEWEST_OPSET)
+    if (r->opset <= ONNX_NEWEST_OPSET &&
+        (r->opset >= ONNX_OLDEST_OPSET || unchanged_since_opset_1(proto->graph)))
         return true;
     diag_error(r->diag, "the model has ONNX opset %" PRId64 ", but qcc reads %d to %d", r->opset,
                ONNX_OLDEST_OPSET, ONNX_NEWEST_OPSET);
@@ -197,9 +225,10 @@ static bool recognise(const char *path, Bytes start) {
 }
 
 static const ImportRow *const tables[] = {
-    onnx_elementwise_rows, onnx_constant_rows, onnx_shape_rows,
-    onnx_index_rows,       onnx_layer_rows,    onnx_norm_rows,
-    onnx_reduce_rows,      onnx_resize_rows,   NULL};
+#define TABLE(name) onnx_##name##_rows,
+#include "compiler/import/onnx/tables.def"
+#undef TABLE
+    NULL};
 
 const Format onnx_format = {.name = "onnx",
                             .title = "ONNX",

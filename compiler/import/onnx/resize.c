@@ -116,13 +116,6 @@ static void set_scales(Importer *im, const Value *x, Ints axes, ResizeAttrs *att
     Floats scales = import_known_floats(im, import_input(im, 2), "the scales");
     check_length(im, scales.count, axes.count, "scales");
     attrs->scales = spread(im, x, axes, scales.items, 1);
-    if (im->version < 19)
-        return;
-    /* From here on ONNX aligns corners with extent * scale even where that is not whole. */
-    Dim *shape = NEW_ARRAY(im->arena, Dim, x->type.rank);
-    for (int i = 0; i < x->type.rank; i++)
-        shape[i] = lower_scaled_extent(im, x->type.dim[i], attrs->scales.items[i]);
-    attrs->shape = (Dims){x->type.rank, shape};
 }
 
 static void resize(Importer *im) {

@@ -60,6 +60,9 @@ static Image resize_axis(Arena *arena, Image in, bool vertical, int to, Filter f
 }
 
 Image image_resize(Arena *arena, const Image *image, int height, int width, Filter filter) {
-    return resize_axis(arena, resize_axis(arena, *image, false, width, filter), true, height,
-                       filter);
+    /* The order shows in the rounding, so it is Pillow 13's: rows first if that saves much work. */
+    int rows_lost = image->height - height;
+    bool rows_first = rows_lost > 0 && rows_lost > 2 * (image->width - width);
+    Image half = resize_axis(arena, *image, rows_first, rows_first ? height : width, filter);
+    return resize_axis(arena, half, !rows_first, rows_first ? width : height, filter);
 }

@@ -87,22 +87,44 @@ static bool check_count(const Scoring *s, int64_t count) {
                            s->samples);
 }
 
+/* Spreadsheets and numpy.savetxt write whole numbers as 7.0 and 7.000e+00. */
+static bool parse_class(Arena *arena, const char *text, int64_t *value) {
+    Strings fields = text_fields(arena, text);
+    double number;
+    if (fields.count != 1 || !text_to_number(fields.items[0], &number) || number != floor(number) ||
+        fabs(number) > INT32_MAX)
+        return false;
+    *value = (int64_t)number;
+    return true;
+}
+
+/* Titles and headers. Where labels leave the extensions off, only a first row without a number can
+ * be told from a label that matches nothing. */
+static int count_headings(SampleNames *names, const Lines *rows) {
+    Arena *arena = names->scoring->arena;
+    for (int i = 0; i < rows->count; i++) {
+        const char *row = rows->items[i].text, *label;
+        if (text_names_a_sample(row))
+            return i;
+        if (text_leading_name(arena, row, known_name, names, &label))
+            return i > 0 && !strpbrk(rows->items[0].text, "0123456789");
+    }
+    return 0;
+}
+
 static const Line *by_name(SampleNames *names, const Lines *rows) {
     const Scoring *s = names->scoring;
     Line *labels = NEW_ARRAY(s->arena, Line, s->samples);
-    bool started = false;
-    for (const Line *row = rows->items; row < rows->items + rows->count; row++) {
+    for (const Line *row = rows->items + count_headings(names, rows);
+         row < rows->items + rows->count; row++) {
         const char *label = "";
         const char *name = text_leading_name(s->arena, row->text, known_name, names, &label);
-        if (!name && !started && !text_names_a_sample(row->text))
-            continue;
         int64_t sample;
         if (!sample_names_claim(names, name ? name : row->text,
                                 arena_printf(s->arena, "line %d", row->number), &sample))
             return NULL;
         if (sample >= 0)
             labels[sample] = (Line){label, row->number};
-        started = true;
     }
     return sample_names_check_all_claimed(names) ? labels : NULL;
 }
@@ -115,17 +137,6 @@ static bool has_file_names(SampleNames *names, const Lines *rows) {
             return true;
     }
     return false;
-}
-
-/* Spreadsheets and numpy.savetxt write whole numbers as 7.0 and 7.000e+00. */
-static bool parse_class(Arena *arena, const char *text, int64_t *value) {
-    Strings fields = text_fields(arena, text);
-    double number;
-    if (fields.count != 1 || !text_to_number(fields.items[0], &number) || number != floor(number) ||
-        fabs(number) > INT32_MAX)
-        return false;
-    *value = (int64_t)number;
-    return true;
 }
 
 const Line *labels_read_text(const Scoring *s, bool numeric) {

@@ -98,9 +98,10 @@ static bool read_result(QirReader *r, const QirResult *result, Value *v) {
     if (!result->chosen)
         return true;
     v->chosen = qir_lookup(r, result->chosen);
-    return v->chosen && (fits_channels(&v->type, v->chosen->count) ||
-                         syntax_error(&r->syntax, result->chosen->at,
-                                      "expected one scale, or one for each index of the last axis"));
+    return v->chosen &&
+           (fits_channels(&v->type, v->chosen->count) ||
+            syntax_error(&r->syntax, result->chosen->at,
+                         "expected one scale, or one for each index of the last axis"));
 }
 
 static bool read_results(QirReader *r, const QirNode *line, Node *n) {

@@ -1,4 +1,5 @@
-/* What the scanners and parsers share: places in the text, errors, literals and expression trees. */
+/* What the scanners and parsers share: places in the text, errors, literals and expression trees.
+ */
 #ifndef QCC_GRAMMAR_SYNTAX_H
 #define QCC_GRAMMAR_SYNTAX_H
 

@@ -144,7 +144,9 @@ static bool datum_to_number(Datum d, AttrKind kind, void *field) {
 
 static bool datum_to_list(Arena *arena, Datum d, AttrKind kind, void *field) {
     AttrKind item = kind == ATTR_INTS ? ATTR_INT : kind == ATTR_DIMS ? ATTR_DIM : ATTR_FLOAT;
-    size_t size = item == ATTR_INT ? sizeof(int64_t) : item == ATTR_DIM ? sizeof(Dim) : sizeof(float);
+    size_t size = item == ATTR_INT   ? sizeof(int64_t)
+                  : item == ATTR_DIM ? sizeof(Dim)
+                                     : sizeof(float);
     void *items = arena_alloc(arena, (size_t)d.list.count, size);
     for (int i = 0; i < d.list.count; i++)
         if (!datum_to_number(d.list.items[i], item, (char *)items + (size_t)i * size))

@@ -50,10 +50,9 @@ static bool conditions_hold(const Rule *rule, Arena *arena, Match *m) {
     }
     for (int i = 0; i < rule->attrs.count; i++) {
         const AttrMatch *a = &rule->attrs.items[i];
-        if (a->variable < 0 &&
-            !datum_is_true(datum_equal(arena,
-                                       datum_of_attr(arena, a->desc, m->nodes[a->step]->attrs),
-                                       formula_evaluate(arena, &a->expected, m->variables))))
+        if (a->variable < 0 && !datum_is_true(datum_equal(
+                                   arena, datum_of_attr(arena, a->desc, m->nodes[a->step]->attrs),
+                                   formula_evaluate(arena, &a->expected, m->variables))))
             return false;
     }
     return datum_is_true(formula_evaluate(arena, &rule->guard, m->variables));

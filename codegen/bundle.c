@@ -109,20 +109,23 @@ static Strings bundles_in(Arena *arena, const char *folder) {
     return names;
 }
 
-static bool check_name(const char *name, Diag *diag) {
+bool bundle_name_is_taken(const char *name) {
     /* With the bundle on the include path, NAME.h would hide these. */
-    static const char *const taken[] = {"assert",  "ctype",   "errno",    "features", "float",
-                                        "limits",  "locale",  "math",     "signal",   "stdarg",
-                                        "stdbool", "stddef",  "stdint",   "stdio",    "stdlib",
-                                        "string",  "strings", "inttypes", "time",     "qcc_model",
-                                        NULL};
+    static const char *const taken[] = {
+        "assert", "ctype",  "errno",   "features", "float",  "limits",    "locale",
+        "math",   "signal", "stdarg",  "stdbool",  "stddef", "stdint",    "stdio",
+        "stdlib", "string", "strings", "inttypes", "time",   "qcc_model", NULL};
+    return attr_choice(taken, name) >= 0;
+}
+
+static bool check_name(const char *name, Diag *diag) {
     enum { LONGEST = 200 };
     if (!c_is_identifier(name) || strlen(name) > LONGEST)
         return diag_file_error(diag, NULL,
                                "the bundle's name '%.200s' must be a C identifier of at most %d "
                                "characters; choose another with --name",
                                name, LONGEST);
-    return attr_choice(taken, name) < 0 ||
+    return !bundle_name_is_taken(name) ||
            diag_file_error(diag, NULL,
                            "the bundle's name '%s' is taken by C or by the runtime; choose another "
                            "with --name",
@@ -177,7 +180,8 @@ static bool seal(Contents *c, Diag *diag) {
     c->seed = qcc_checksum_value(&sum);
     sum = qcc_checksum_start(c->seed);
     for (int i = 0; i < e->schedule->pieces.count; i++)
-        qcc_checksum_add(&sum, e->schedule->pieces.items[i].data, e->schedule->pieces.items[i].size);
+        qcc_checksum_add(&sum, e->schedule->pieces.items[i].data,
+                         e->schedule->pieces.items[i].size);
     qcc_checksum_add(&sum, zeros, sizeof zeros);
     e->checksum = qcc_checksum_value(&sum);
     return true;
@@ -299,8 +303,8 @@ static bool check_port_names(const Nodes *ports, Diag *diag) {
     for (int i = 0; i < ports->count; i++) {
         const char *name = port_name(ports->items[i]);
         if (name && strlen(name) > C_MAX_STRING)
-            return diag_error(diag, "the name '%.60s...' is longer than C's limit of %d bytes", name,
-                              C_MAX_STRING);
+            return diag_error(diag, "the name '%.60s...' is longer than C's limit of %d bytes",
+                              name, C_MAX_STRING);
     }
     return true;
 }

@@ -15,6 +15,8 @@ typedef struct {
  * the folder survive. A folder holds one bundle: an earlier one is replaced, whatever its name. */
 bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag);
 
+/* Whether a bundle of this name would clash with a C header or with the runtime. */
+bool bundle_name_is_taken(const char *name);
 /* Whether the name is good and no file of the user's is in the way, so that a compile can fail
  * before the slow part. bundle_write checks this too. */
 bool bundle_can_write(const char *folder, const char *name, Diag *diag);

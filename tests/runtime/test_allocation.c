@@ -23,7 +23,6 @@ static bool may_allocate(void) {
     return false;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, performance-no-int-to-ptr, cert-dcl37-c) */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
@@ -50,7 +49,6 @@ void *mmap(void *address, size_t size, int protection, int flags, int file, off_
                ? (void *)syscall(SYS_mmap, address, size, protection, flags, file, offset)
                : MAP_FAILED;
 }
-/* NOLINTEND(bugprone-reserved-identifier, performance-no-int-to-ptr, cert-dcl37-c) */
 #else
 #define CAN_INTERPOSE false
 #endif

@@ -30,7 +30,7 @@
 
 /* A loaded library belongs to the process, so this does too. It is written once. */
 static struct {
-#define POINTER(name) __typeof__(&dnnl_##name) name; /* NOLINT(bugprone-macro-parentheses) */
+#define POINTER(name) __typeof__(&dnnl_##name) name;
     COMMON_FUNCTIONS(POINTER)
     OWN_FUNCTIONS(POINTER)
     char problem[256];

@@ -229,13 +229,18 @@ static int root_of(int *parents, int id) {
     return id;
 }
 
+/* What constants decide is transposed by folding, which may erase its node. */
+static bool joins_region(const Node *n) {
+    return node_takes_any_layout(n) && !value_known_tensor(n->out[0]);
+}
+
 /* Joins each node with the operands of its rank, so nodes that share an operand join too. */
 static Regions find_regions(Arena *arena, const Graph *g) {
     int *parents = NEW_ARRAY(arena, int, g->value_ids);
     for (int i = 0; i < g->value_ids; i++)
         parents[i] = i;
     FOR_EACH_NODE (n, g) {
-        if (!node_takes_any_layout(n))
+        if (!joins_region(n))
             continue;
         for (int i = 1; i < n->out_count; i++)
             parents[n->out[i]->id] = n->out[0]->id;
@@ -246,7 +251,7 @@ static Regions find_regions(Arena *arena, const Graph *g) {
     Regions regions = {g->node_ids, NEW_ARRAY(arena, Region *, g->node_ids)};
     Region **by_root = NEW_ARRAY(arena, Region *, g->value_ids);
     FOR_EACH_NODE (n, g) {
-        if (!node_takes_any_layout(n))
+        if (!joins_region(n))
             continue;
         Region **r = &by_root[root_of(parents, n->out[0]->id)];
         if (!*r)

@@ -1,10 +1,13 @@
 /* Runs of reshapes and transposes: shortening them, and getting element-wise nodes past them. */
 #include "ir/eval.h"
+#include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
 #include "passes/rewrite/shared.h"
 #include "passes/rewrite/view.h"
 
 #include <string.h>
+
+enum { MAX_OPERANDS = 5 };
 
 static bool transposes_to_reshape(Node *n, const Moves *moves) {
     View view;
@@ -27,7 +30,30 @@ static bool transposes_to_one(Node *n, const Moves *moves) {
     return false;
 }
 
+static bool merge_slices(Node *n) {
+    Arena *arena = n->graph->arena;
+    const Node *earlier = made_by(n->in[0], OP_SLICE);
+    if (!earlier || dim_is(type_elements(arena, &n->out[0]->type), 0))
+        return false;
+    const SliceAttrs *inner = earlier->attrs, *outer = n->attrs;
+    Dim starts[MAX_RANK];
+    int64_t steps[MAX_RANK];
+    int rank = outer->sizes.count;
+    for (int i = 0; i < rank; i++) {
+        Dim skipped = dim_mul(arena, outer->starts.items[i], dim_of(inner->steps.items[i]));
+        starts[i] = dim_add(arena, inner->starts.items[i], skipped);
+        if (__builtin_mul_overflow(inner->steps.items[i], outer->steps.items[i], &steps[i]) ||
+            steps[i] < 1 || steps[i] > DIM_LIMIT)
+            return false;
+    }
+    SliceAttrs both = {{rank, starts}, outer->sizes, {rank, steps}};
+    Value *v = BUILD(n->graph, OP_SLICE, &both, earlier->in[0]);
+    return replace_pattern(n->out[0], v, v);
+}
+
 bool merge_moves(Node *n) {
+    if (n->op == OP_SLICE)
+        return merge_slices(n);
     if (!node_is_reordering(n))
         return false;
     Value *x = n->in[0], *y = n->out[0];
@@ -108,11 +134,48 @@ static bool may_lead_to_layer(const Node *n) {
     return n->desc->quant == QUANT_INTEGER || acts_on_each_element(n);
 }
 
+/* The trimming of an image's border that ends a padded transposed convolution. */
+static bool is_crop(const Node *n) {
+    enum { MAX_BORDER = 16 };
+    const SliceAttrs *a = n->attrs;
+    const Type *x = &n->in[0]->type;
+    if (x->rank != 4 || !made_by(n->in[0], OP_RESHAPE))
+        return false;
+    for (int i = 0; i < 4; i++) {
+        Dim border = dim_sub(n->graph->arena, x->dim[i], a->sizes.items[i]);
+        if (a->steps.items[i] != 1 || dim_high(border) > (i == 1 || i == 2 ? MAX_BORDER : 0))
+            return false;
+    }
+    Moves moves = moves_before(n->in[0], false);
+    return value_only_user(n->in[0]) && may_lead_to_layer(moves.nodes[0]->in[0]->def);
+}
+
+static bool hoist_above_crop(Node *n, Value *x) {
+    if (!value_only_user(x) || !is_crop(x->def))
+        return false;
+    Value *in[MAX_OPERANDS] = {0};
+    for (int i = 0; i < n->in_count; i++) {
+        int axis = n->in[i] && n->in[i] != x ? varying_axis(value_known_tensor(n->in[i]), 4) : -1;
+        if (axis >= 0 && axis != 3)
+            return false;
+        in[i] = n->in[i] == x ? x->def->in[0] : n->in[i];
+    }
+    Value *whole = build_like(n, in);
+    Value *cropped = build_like(x->def, &whole);
+    replace_value(n->out[0], cropped);
+    if (cropped) {
+        graph_build_before(n->graph, whole->def);
+        hoist_above_moves(whole->def);
+    }
+    return true;
+}
+
 bool hoist_above_moves(Node *n) {
-    enum { MAX_OPERANDS = 5 };
     Value *x = acts_on_each_element(n) ? only_variable_operand(n) : NULL;
     if (!x || n->in_count > MAX_OPERANDS || (n->op == OP_BATCH_NORM && x != n->in[0]))
         return false;
+    if (made_by(x, OP_SLICE))
+        return hoist_above_crop(n, x);
     Moves moves = moves_before(x, false);
     int first = moves.count;
     while (first > 0 && value_only_user(moves.nodes[first - 1]->out[0]))

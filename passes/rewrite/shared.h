@@ -10,7 +10,8 @@ int merge_equal_nodes(Graph *g);
 /* An element-wise node broadcasts its operands itself, so an expand moves after it or goes. */
 bool sink_expand(Node *n);
 
-/* Shortens a run of reshapes and transposes that ends at `n`, to one transpose at most. */
+/* Shortens a run of reshapes and transposes that ends at `n`, to one transpose at most, and joins
+ * two slices. */
 bool merge_moves(Node *n);
 /* Moves an element-wise node or a batch norm above such a run, where it can reach a layer. */
 bool hoist_above_moves(Node *n);

@@ -134,9 +134,28 @@ TEST(a_name_stays_with_its_layout) {
     assert_string_equal(relu->def->sources.items[0], "act");
 }
 
+TEST(an_epilogue_passes_the_crop_of_a_transposed_convolution) {
+    check_operators(
+        t, "layout fuse",
+        "%x = input : f32[n, h, 3, 2]\n"
+        "%w = input : f32[8, 1, 1, 2]\n"
+        "%wb = input : f32[2]\n"
+        "%c = conv %x, %w\n"
+        "%g = reshape %c {shape = [n, h, 3, 2, 2, 2]}\n"
+        "%t = transpose %g {perm = [0, 1, 3, 2, 4, 5]}\n"
+        "%s = reshape %t {shape = [n, 2*h, 6, 2]}\n"
+        "%u = slice %s {starts = [0, 1, 0, 0], sizes = [n, 2*h - 2, 6, 2], steps = [1, 1, 1, 1]}\n"
+        "%v = slice %u {starts = [0, 0, 1, 0], sizes = [n, 2*h - 2, 4, 2], steps = [1, 1, 1, 1]}\n"
+        "%b = mul %v, %wb\n"
+        "%y = relu %b\n"
+        "output %y\n",
+        "conv reshape transpose reshape slice");
+}
+
 TEST_MAIN(CASE(residual_block), CASE(squeeze_and_excite), CASE(attributes_and_constants_follow),
           CASE(one_transpose_serves_many_readers), CASE(moving_extents_of_one_is_a_reshape),
           CASE(patches_need_no_transpose), CASE(flattening_permutes_the_weight),
           CASE(a_shuffle_goes_into_the_next_weight), CASE(a_shuffle_and_a_split_are_one_gather),
           CASE(odd_channels_come_from_the_layer), CASE(an_epilogue_passes_depth_to_space),
-          CASE(a_name_stays_with_its_layout))
+          CASE(a_name_stays_with_its_layout),
+          CASE(an_epilogue_passes_the_crop_of_a_transposed_convolution))

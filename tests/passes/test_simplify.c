@@ -241,7 +241,15 @@ TEST(pools_of_one_cell) {
     check_function(t, "%y = max_pool %x {kernel = [1, 1], strides = [2, 2]}\n", "max_pool");
 }
 
+TEST(slices_merge) {
+    check_function(
+        t,
+        "%a = slice %x {starts = [0, 1, 0, 1], sizes = [n, 2, 5, 4], steps = [1, 2, 1, 2]}\n"
+        "%y = slice %a {starts = [0, 1, 2, 1], sizes = [n, 1, 3, 2], steps = [1, 1, 1, 2]}\n",
+        "slice");
+}
+
 TEST_MAIN(CASE(identities), CASE(a_reversal_is_no_identity), CASE(equal_nodes_merge), CASE(clips),
           CASE(prelu_as_tensorflow_spells_it), CASE(hard_activations), CASE(swish_and_mish),
           CASE(gelu), CASE(layer_norm), CASE(padding), CASE(global_pools), CASE(products),
-          CASE(the_users_rules_apply), CASE(pools_of_one_cell))
+          CASE(the_users_rules_apply), CASE(pools_of_one_cell), CASE(slices_merge))

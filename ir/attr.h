@@ -61,6 +61,12 @@ static inline void *attr_field(const AttrDesc *desc, const void *attrs) {
     return (char *)attrs + desc->offset;
 }
 
+/* The dimensions in an attribute; none unless it is an ATTR_DIM or ATTR_DIMS. */
+static inline Dims attr_dims(const AttrDesc *desc, const void *attrs) {
+    const void *field = attr_field(desc, attrs);
+    return desc->kind == ATTR_DIMS ? *(const Dims *)field : (Dims){desc->kind == ATTR_DIM, field};
+}
+
 /* Accepts a NULL schema, and returns NULL if there is no such attribute. */
 const AttrDesc *attr_find(const AttrDesc *schema, const char *name);
 /* The index of `name` in a NULL-ended list, or -1. */

@@ -155,11 +155,37 @@ Graph *graph_copy(Arena *arena, const Graph *g) {
     return copy;
 }
 
+static bool mentions(const Node *n, const char *text) {
+    for (const AttrDesc *a = n->desc->attrs; a && a->name; a++) {
+        Dims dims = attr_dims(a, n->attrs);
+        for (int i = 0; i < dims.count; i++)
+            if (dim_find_count(dims.items[i]) &&
+                strstr(dim_text(n->graph->arena, dims.items[i]), text))
+                return true;
+    }
+    return false;
+}
+
+/* A later node can depend on a count through its attributes alone, with no edge to show it. */
+static bool count_is_used(const Node *n) {
+    const AttrDesc *count = attr_find(n->desc->attrs, "count");
+    if (!count)
+        return false;
+    Arena *arena = n->graph->arena;
+    const char *name = *(const char **)attr_field(count, n->attrs);
+    const char *text =
+        arena_printf(arena, "count(%s,", dim_text(arena, dim_symbol(arena, name ? name : "")));
+    for (const Node *later = node_next(n); later; later = node_next(later))
+        if (mentions(later, text))
+            return true;
+    return false;
+}
+
 static bool is_dead(Node *n) {
     for (int i = 0; i < n->out_count; i++)
         if (n->out[i]->uses)
             return false;
-    return !n->erased && !port_list(n);
+    return !n->erased && !port_list(n) && !count_is_used(n);
 }
 
 int graph_sweep(Graph *g) {

@@ -25,9 +25,7 @@ static bool is_small(const Value *v) {
 
 static bool attrs_are_constant(const Node *n) {
     for (const AttrDesc *a = n->desc->attrs; a && a->name; a++) {
-        const void *field = attr_field(a, n->attrs);
-        Dims dims =
-            a->kind == ATTR_DIMS ? *(const Dims *)field : (Dims){a->kind == ATTR_DIM, field};
+        Dims dims = attr_dims(a, n->attrs);
         for (int i = 0; i < dims.count; i++)
             if (!dim_is_constant(dims.items[i]))
                 return false;

@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/steps.sh"
 
 "$root/tools/setup.sh" python
-install_python export bench
 configure "$build"
 compile "$build" --target qcc qcc-runtime
+install_python export bench
 PYTHONPATH=$root/tools exec python -m bench "$@"

@@ -43,7 +43,11 @@ for linter in "${linters[@]}"; do
         list '*.py'
         check ruff check -q "${files[@]}"
         check ruff format -q --check "${files[@]}"
-        check mypy --strict "${files[@]}"
+        # Tests need no annotations, so they are held to mypy's ordinary rules.
+        list 'tests/*.py'
+        check mypy --cache-dir .mypy_cache/tests "${files[@]}"
+        list '*.py' ':!tests'
+        check mypy --strict "${files[@]}" tests/conftest.py tests/support/harness.py
         ;;
     tidy)
         # The grammar's build writes headers that other files include.

@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(gcc libc6-dev make cmake ninja-build pkg-config flex bison protobuf-c-compiler
     libprotobuf-c-dev graphviz libgraphviz-dev libjansson-dev libjpeg-dev libpng-dev libzip-dev
-    libyaml-dev)
+    libyaml-dev libdnnl-dev)
 for group in "$@"; do
     case $group in
     python) packages+=(python3 python3-venv ca-certificates) ;;

@@ -43,8 +43,8 @@ def textured_images(count: int, size: int) -> Tensor:
 def randomize(model: nn.Module, images: Tensor) -> None:
     """Gives random weights under which each layer's output on `images` has about unit size.
 
-    Batch norm keeps a positive shift and a variance floor: at zero mean, deep random networks
-    magnify any rounding, which trained ones do not.
+    Batch norm removes only a little of the mean: centred, deep random networks magnify any
+    rounding, which trained ones do not.
     """
 
     def rescale(layer: nn.Module, _: object, output: Tensor) -> Tensor:
@@ -54,7 +54,7 @@ def randomize(model: nn.Module, images: Tensor) -> None:
         return output / size
 
     def measure(norm: nn.Module, inputs: tuple[Tensor]) -> None:
-        norm.running_mean.copy_(inputs[0].mean((0, 2, 3)) * 0.5)
+        norm.running_mean.copy_(inputs[0].mean((0, 2, 3)) * 0.15)
         norm.running_var.copy_(inputs[0].var((0, 2, 3)) * 0.5 + 0.5)
 
     hooks = []
@@ -69,6 +69,11 @@ def randomize(model: nn.Module, images: Tensor) -> None:
                 nn.init.uniform_(layer.weight, 0.7, 1.3)
                 nn.init.normal_(layer.bias, mean=0.2, std=0.2)
                 hooks.append(layer.register_forward_pre_hook(measure))
+        # Trained residual branches add small corrections; full-sized ones would be chaotic.
+        for layer in model.modules():
+            if isinstance(layer, networks.Residual):
+                for parameter in layer.body[-1][1].parameters():
+                    parameter *= 0.2
         model.eval()(images)
     for hook in hooks:
         hook.remove()

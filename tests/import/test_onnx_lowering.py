@@ -125,13 +125,15 @@ def resizes(r):
 
 
 def products(r):
-    for a, w in itertools.product(["5", "N,5", "N,H,5"], [(5,), (5, 3), (1, 1, 5, 3), (2, 1, 5, 3)]):
+    for a, w in itertools.product(
+        ["5", "N,5", "N,H,5"], [(5,), (5, 3), (1, 1, 5, 3), (2, 1, 5, 3)]
+    ):
         yield Model(f"float[{a}] x", "y = MatMul(x, w)", weights={"w": real(*w)})
     yield Model("float[N,5,W] x", "y = MatMul(w, x)", weights={"w": real(3, 5)})
     yield Model("int64[N,H,W] x, int64[W,3] z", "y = MatMul(x, z)")
     for equation, inputs in [
         ("bhd,bwd->bhw", "float[N,H,4] x, float[N,W,4] z"),
-        ("...ij, ...jk", "float[N,2,H,4] x, float[2,4,W] z"),
+        ("...ij, ...jk", "float[N,2,H,4] x, float[1,2,4,W] z"),
         ("bnhd,hwd->bnwh", "float[N,2,H,4] x, float[H,W,4] z"),
         ("i,j->ji", "float[H] x, float[W] z"),
         ("ij,ij->", "float[H,W] x, float[H,W] z"),

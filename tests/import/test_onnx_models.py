@@ -74,7 +74,9 @@ def sentences(names, batch, length):
     return {name: arrays[name] for name in names}
 
 
-@pytest.mark.parametrize("network", ["minilm", pytest.param("distilbert_sst2", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "network", ["minilm", pytest.param("distilbert_sst2", marks=pytest.mark.long)]
+)
 def test_text_models(qcc, exported, tmp_path, network):
     model = exported(network)
     names = input_names(model)

@@ -72,7 +72,7 @@ static void compute_picked_row(Node *n) {
     if (!node_is_plain(n) || !common_pick(n->out[0], &pick) || !works_row_by_row(n, pick.axis))
         return;
     Value *v = n->out[0], *in[MAX_OPERANDS];
-    int axes[MAX_OPERANDS];
+    int axes[MAX_OPERANDS] = {0};
     for (int i = 0; i < n->in_count; i++) {
         axes[i] = operand_axis(n, i, pick.axis);
         if (axes[i] >= 0 && dim_is(n->in[i]->type.dim[axes[i]], 1))

@@ -54,11 +54,12 @@ static Value *build_subsampled(Graph *g, Value *x, const int64_t strides[2], con
 
 static void take_users_stride(Node *n) {
     Graph *g = n->graph;
-    Value *v = n->out_count ? n->out[0] : NULL;
+
     Layer layer;
     int64_t strides[2];
-    if (n->op != OP_CONV || !layer_of(n, &layer) || !common_strides(v, strides))
+    if (n->op != OP_CONV || !layer_of(n, &layer) || !common_strides(n->out[0], strides))
         return;
+    Value *v = n->out[0];
     const Type *wanted = &v->uses->node->out[0]->type;
     int64_t both[] = {strides[0] * window_axis(&layer.attrs.window, 0).stride,
                       strides[1] * window_axis(&layer.attrs.window, 1).stride};

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* TEMPORARY: weak, with the matching line in runtime/CMakeLists.txt. */
-#define QCC_KERNEL(name) extern const QccKernel qcc_kernel_##name __attribute__((weak));
+#define QCC_KERNEL(name) extern const QccKernel qcc_kernel_##name;
 #include "qcc/kernels.def"
 #undef QCC_KERNEL
 
@@ -17,7 +16,7 @@ static const QccKernel *const kernels[] = {
 
 const QccKernel *kernel_find(const char *name) {
     for (int i = 0; i < COUNT(kernels); i++)
-        if (kernels[i] && strcmp(kernels[i]->name, name) == 0)
+        if (strcmp(kernels[i]->name, name) == 0)
             return kernels[i];
     return NULL;
 }

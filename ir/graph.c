@@ -89,8 +89,6 @@ static void place_node(Node *n, Node *before) {
 Node *graph_add(Graph *g, Opcode op, const void *attrs, int in_count, Value *const *in) {
     if (g->failed)
         return NULL;
-    if (!op_desc(op))
-        return graph_fail(g, "operator %d has no descriptor", op);
     int64_t results = op == OP_OPAQUE && attrs ? ((const OpaqueAttrs *)attrs)->results : 0;
     if (results < 0 || results > OPAQUE_MAX_RESULTS)
         return graph_fail(g, "an operator can have at most %d results", OPAQUE_MAX_RESULTS);

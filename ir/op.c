@@ -6,10 +6,6 @@
 #include "ir/ops.def"
 #undef OP
 
-#pragma weak op_yolo_box
-#pragma weak op_nms
-#pragma weak op_multiclass_nms
-
 static const OpDesc *const descriptors[] = {
 #define OP(ID, name) &op_##name,
 #include "ir/ops.def"
@@ -22,7 +18,7 @@ const OpDesc *op_desc(Opcode op) {
 
 Opcode op_find(const char *name) {
     Opcode op = 0;
-    while (op < OP_COUNT && (!descriptors[op] || strcmp(descriptors[op]->name, name) != 0))
+    while (op < OP_COUNT && strcmp(descriptors[op]->name, name) != 0)
         op++;
     return op;
 }

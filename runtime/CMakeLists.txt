@@ -65,8 +65,6 @@ function(qcc_add_runtime target)
     target_compile_definitions(${target} PUBLIC QCC_ONEDNN)
     target_include_directories(${target} SYSTEM PRIVATE "${QCC_ONEDNN_INCLUDE_DIR}")
   endif()
-  # TEMPORARY: weak references (codegen/kernels.c) pull nothing out of an archive.
-  target_link_options(${target} INTERFACE "LINKER:--whole-archive,$<TARGET_FILE:${target}>,--no-whole-archive")
   foreach(isa IN LISTS isas)
     string(TOUPPER "${isa}" upper)
     add_library(${target}-${isa} OBJECT ${simd_sources})

@@ -112,21 +112,43 @@ static int count_headings(SampleNames *names, const Lines *rows) {
     return 0;
 }
 
+/* Only a header, or a tab, can tell a further column from the rest of a transcript. */
+static bool check_columns(const Scoring *s, const Line *row, const char *separators) {
+    int columns = 0;
+    for (const char *c = row->text; *(c += strspn(c, separators)); c += strcspn(c, separators))
+        columns++;
+    return columns <= 2 ||
+           diag_file_error(s->diag, s->options->labels,
+                           "line %d has %d columns; keep two: the file, then its label",
+                           row->number, columns);
+}
+
 static const Line *by_name(SampleNames *names, const Lines *rows) {
     const Scoring *s = names->scoring;
     Line *labels = NEW_ARRAY(s->arena, Line, s->samples);
-    for (const Line *row = rows->items + count_headings(names, rows);
-         row < rows->items + rows->count; row++) {
+    int headings = count_headings(names, rows);
+    if (headings && !check_columns(s, &rows->items[headings - 1], "\t,;|"))
+        return NULL;
+    bool has_label = false;
+    for (const Line *row = rows->items + headings; row < rows->items + rows->count; row++) {
         const char *label = "";
         const char *name = text_leading_name(s->arena, row->text, known_name, names, &label);
         int64_t sample;
-        if (!sample_names_claim(names, name ? name : row->text,
-                                arena_printf(s->arena, "line %d", row->number), &sample))
+        if (!check_columns(s, row, "\t"))
             return NULL;
+        if (!sample_names_claim(names, name ? name : row->text,
+                                arena_printf(s->arena, "line %d", row->number), &sample)) {
+            diag_note(s->diag, "each row has a sample's file name, then its label");
+            return NULL;
+        }
+        has_label |= *label != '\0';
         if (sample >= 0)
             labels[sample] = (Line){label, row->number};
     }
-    return sample_names_check_all_claimed(names) ? labels : NULL;
+    bool ok =
+        sample_names_check_all_claimed(names) &&
+        (has_label || diag_file_error(s->diag, s->options->labels, "has file names but no labels"));
+    return ok ? labels : NULL;
 }
 
 static bool has_file_names(SampleNames *names, const Lines *rows) {

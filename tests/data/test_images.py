@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
+import PIL
 import pytest
 from onnx import TensorProto
 from PIL import Image, ImageOps
 
-from mirror import mirror_model
+from mirror import Shape, mirror_model
 
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 NORM = ["--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"]
 
 
@@ -24,7 +25,7 @@ def unit(image):
 
 
 def scaled(image, height, width):
-    return unit(image.resize((width, height), Image.BILINEAR))
+    return unit(image.resize((width, height), Image.Resampling.BILINEAR))
 
 
 def normalised(chw):
@@ -80,6 +81,8 @@ def test_sixteen_bits_keep_their_high_byte(qcc, free, tmp_path):
 @pytest.mark.parametrize("name", ["bilinear", "bicubic"])
 def test_resizing_gives_pillows_bytes(qcc, free, tmp_path, name):
     sizes = [(1, 1), (2, 90), (23, 31), (24, 300), (333, 32), (375, 500), (47, 65)]
+    if int(PIL.__version__.split(".")[0]) >= 13:  # earlier ones round tall photos differently
+        sizes += [(90, 20), (41, 40)]
     for i, size in enumerate(sizes):
         photo(*size).save(tmp_path / f"{i}.png")
     got = qcc.run(free, tmp_path, "--resize", "24x32", "--filter", name)["x_out"]
@@ -99,7 +102,7 @@ def padded(chw, rows, columns, value=0.0):
         ("--crop 41x10", lambda p: unit(p)[:, 2:43, 30:40]),
         ("--resize 20 --fit stretch --bgr", lambda p: scaled(p, 20, 20)[::-1]),
         ("--gray --std 1/255", lambda p: unit(p.convert("L")) * 255),
-        ("--multiple 32", lambda p: scaled(p, 32, 64)),
+        ("--multiple 16", lambda p: scaled(p, 48, 64)),
         ("--max-side 42", lambda p: scaled(p, 27, 42)),
         ("--resize 32 --fit height", lambda p: scaled(p, 32, math.ceil(32 * 70 / 45))),
         ("--resize 32x40 --fit height", lambda p: scaled(p, 32, 40)),
@@ -136,7 +139,7 @@ def test_the_input_and_the_bundle_supply_the_defaults(qcc, wide, tmp_path, shape
 
 def test_a_byte_input_gets_the_pixels(qcc, wide, tmp_path):
     model = mirror_model(tmp_path, {"x": [1, "H", "W", 3]}, {"x": TensorProto.UINT8})
-    assert np.array_equal(qcc.compile_and_run(model, wide)["x_out"][0], Image.open(wide))
+    assert np.array_equal(qcc.compile_and_run(model, wide)["x_out"][0], np.array(Image.open(wide)))
 
 
 DETECTION_CONFIG = """
@@ -160,18 +163,20 @@ PreProcess:
 def test_a_detector_learns_each_photos_size(qcc, tmp_path, name, text):
     (tmp_path / name).write_text(text)
     (tmp_path / "photos").mkdir()
-    sizes = [(32, 96), (64, 12)]
+    sizes = [(32, 96), (8, 6)]
     for i, size in enumerate(sizes):
         photo(*size).save(tmp_path / f"photos/{i}.png")
-    shapes = {key: ["N", 2] for key in ["im_shape", "scale_factor", "im_size", "extra"]}
+    shapes: dict[str, Shape] = {
+        key: ["N", 2] for key in ["im_shape", "scale_factor", "im_size", "extra"]
+    }
     shapes["image"] = ["N", 3, "H", "W"]
     model = mirror_model(tmp_path, shapes, {"im_size": TensorProto.INT32})
     bundle = qcc.compile(model, tmp_path / "b", "--feed", "extra=7,8")
     got = qcc.run(bundle, tmp_path / "photos", "--batch", 2)
     assert_same(got["image_out"], np.stack([normalised(scaled(photo(*s), 16, 24)) for s in sizes]))
     assert got["im_shape_out"].tolist() == [[16, 24], [16, 24]]
-    assert got["scale_factor_out"].tolist() == [[0.5, 0.25], [0.25, 2]]
-    assert got["im_size_out"].tolist() == [[32, 96], [64, 12]]
+    assert got["scale_factor_out"].tolist() == [[0.5, 0.25], [2, 4]]
+    assert got["im_size_out"].tolist() == [[32, 96], [8, 6]]
     assert got["extra_out"].tolist() == [[7, 8], [7, 8]]
 
 
@@ -189,6 +194,6 @@ def test_a_truncated_image_is_an_error(qcc, free, tmp_path, extension, kept):
 
 def test_a_size_that_the_input_cannot_take(qcc, wide, tmp_path):
     bundle = qcc.compile(mirror_model(tmp_path, {"x": [1, 3, 16, 16]}), tmp_path / "b")
-    for flags, size in [(["--resize", "8x9"], "8x9"), (["--resize", 10], "10x15")]:
+    for flags, size in [(["--resize", "8x9"], "8x9"), (["--resize", "10"], "10x15")]:
         done = qcc("run", bundle, "--input", wide, "-o", tmp_path / "out", *flags, status=1)
         assert all(word in done.stderr for word in ["wide.png", size, "[1, 3, 16, 16]"])

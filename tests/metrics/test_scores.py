@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+from typing import Any
 
 import numpy as np
 import pytest
@@ -79,6 +80,9 @@ def test_label_files_as_people_save_them(qcc, named, text):
         ("z 0\na 0\na b 1\né,c 2", "line 1: 'z 0' matches no sample"),
         ("a.npy 0\na b.npy 1\né,c.npy 2\na.npy 1", "line 4: 'a.npy' labels a sample a second"),
         ("a.npy 0\na b.npy cat\né,c.npy 2", "line 2: 'cat' is not"),
+        ("a.npy\t0\tseen\na b.npy\t1\tseen\né,c.npy\t2\tseen", "line 1 has 3 columns"),
+        ("file,class,note\na.npy,0,seen\na b.npy,1,\né,c.npy,2,", "line 1 has 3 columns"),
+        ("a.npy\na b.npy\né,c.npy", "no labels"),
         ("", "0 labels"),
     ],
 )
@@ -192,7 +196,11 @@ def detector(path, found, counted):
 def scene(tmp_path):
     """Photos with labels in both formats. Gives true and detected boxes, as fractions."""
     random = np.random.default_rng(3)
-    coco = {"images": [], "annotations": [], "categories": [{"id": i} for i in (9, 1, 4)]}
+    coco: dict[str, list[Any]] = {
+        "images": [],
+        "annotations": [],
+        "categories": [{"id": i} for i in (9, 1, 4)],
+    }
     truth, found = [], np.full((8, 12, 6), -1.0)
     for folder in ["images", "labels"]:
         (tmp_path / folder).mkdir()

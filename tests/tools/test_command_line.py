@@ -93,7 +93,7 @@ def test_bad_input_names_its_cause_and_spares_an_earlier_bundle(qcc, bundle, tmp
     (tmp_path / "cut.onnx").write_bytes(DIGITS.read_bytes()[:50000])
     (tmp_path / "nothing").mkdir()
     np.save(tmp_path / "small.npy", np.zeros((4, 1, 28, 28), np.float32))
-    for arguments, words in [
+    cases: list[tuple[list[object], list[str]]] = [
         (["cut.onnx", "--calib", "random"], ["cut.onnx", "truncated"]),
         (["gone.onnx", "--calib", "random"], ["gone.onnx", "No such file"]),
         ([DIGITS, "--calib", "gone"], ["gone", "No such file"]),
@@ -101,7 +101,8 @@ def test_bad_input_names_its_cause_and_spares_an_earlier_bundle(qcc, bundle, tmp
         ([DIGITS, "--calib", "random", "--input-shape", "image=1x3x32x32"], ["channel"]),
         ([DIGITS, "--calib", "nothing"], ["nothing", "empty"]),
         ([unsupported_model(tmp_path), "--calib", "random"], ["Mystery", "--outputs"]),
-    ]:
+    ]
+    for arguments, words in cases:
         message = qcc("compile", *arguments, "-o", out, status=1, cwd=tmp_path).stderr
         assert all(word in message for word in words), message
         assert contents(out) == contents(bundle)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from tensorflow_graphs import assert_matches, load, tensorflow_outputs, weights
+from tensorflow_graphs import assert_matches, graph_of, load, tensorflow_outputs, v1, weights
 
 from harness import file_name, sqnr_db
 
@@ -13,9 +13,9 @@ MOBILENET, PREDICTIONS = "mobilenet_v1_0.25_224.pb", "MobilenetV1/Predictions/Re
 
 
 def photo(path):
-    """The centre of an image whose shorter side is 256."""
+    """The centre of an image whose shorter side is 256; halves go to the even offset, as in qcc."""
     pixels = np.asarray(Image.open(path).convert("RGB"), np.float32)
-    top, left = ((extent - 224) // 2 for extent in pixels.shape[:2])
+    top, left = (round((extent - 224) / 2) for extent in pixels.shape[:2])
     return pixels[top : top + 224, left : left + 224] / 127.5 - 1
 
 
@@ -62,8 +62,15 @@ MODELS = {
 MODELS["fsrcnn_x2.pbtxt"] = MODELS["fsrcnn_x2.pb"]
 
 
+def free_placeholder(name):
+    return graph_of(lambda: v1.placeholder(np.float32, name=name)).node[0]
+
+
 def reference(model, inputs, outputs):
     graph = load(model.with_suffix(".pb"))
+    for node in graph.node:
+        if node.name in inputs:
+            node.CopyFrom(free_placeholder(node.name))
     rates = {node.name: np.float32(0) for node in graph.node if node.name.endswith("/rate")}
     return tensorflow_outputs(graph, {**inputs, **rates}, outputs)
 
@@ -91,13 +98,8 @@ def test_int8_runs_close_to_float(qcc, shared, tmp_path, name):
 def test_eval_from_images_gives_tensorflows_accuracy(qcc, shared):
     model, folder = shared / "corpus/tensorflow" / MOBILENET, shared / "corpus/imagenet/eval"
     labels = dict(line.split() for line in (folder / "labels.txt").read_text().splitlines())
-    graph = load(model)
-    graph.node[0].attr["shape"].shape.dim[0].size = -1
-    for node in graph.node:
-        if node.name == "MobilenetV1/Predictions/Reshape":
-            logits = node.input[0]
     images = np.stack([photo(folder / name) for name in labels])
-    (scores,) = tensorflow_outputs(graph, {"input": images}, [logits]).values()
+    (scores,) = reference(model, {"input": images}, ["MobilenetV1/Logits/SpatialSqueeze"]).values()
     expected = np.mean(scores.argmax(1) - 1 == np.array(list(labels.values()), int))
     done = qcc(
         *("eval", model, "--input", folder, "--labels", folder / "labels.txt", "--json"),

@@ -165,6 +165,24 @@ def test_space_to_batch_becomes_a_dilated_convolution(qcc, tmp_path):
     assert "dilations = [3, 3], pad_before = [3, 3], pad_after = [3, 3]" in text
 
 
+def test_batch_norm_in_training_mode_can_be_told_to_fold(qcc, tmp_path):
+    x, (scale, offset, mean, variance) = weights(2, 3, 3, 4), np.abs(weights(4, 4))
+
+    def build():
+        image = v1.placeholder(tf.float32, x.shape, "x")
+        stored = {"scale": scale, "offset": offset, "mean": mean, "variance": variance}
+        tf.raw_ops.FusedBatchNorm(x=image, name="y", **stored)
+
+    def normalised(mean, variance):
+        return {"y": (x - mean) / np.sqrt(variance + 1e-4) * scale + offset}
+
+    model = save(graph_of(build), tmp_path / "model.pb")
+    by_batch = normalised(x.mean((0, 1, 2)), x.var((0, 1, 2)))
+    assert_matches(by_batch, qcc.compile_and_run(model, {"x": x}))
+    folded = qcc.compile_and_run(model, {"x": x}, "--use-global-stats")
+    assert_matches(normalised(mean, variance), folded)
+
+
 def test_a_placeholder_without_a_shape(qcc, tmp_path):
     def dense():
         tf.raw_ops.MatMul(a=v1.placeholder(tf.float32, name="x") / 255, b=weights(4, 2))
@@ -181,7 +199,8 @@ HANDWRITTEN = r"""
 # Each spelling that the text format allows.
 versions < producer: 0x1b >
 node { name: 'x' op: "Place" "holder"; device: "/cpu:0", later_field { a: [1, "b", { c: D }] }
-  attr: [{key: "dtype" value {type: 1}}, {key: "shape" value {shape {dim [{size: -1}, {size: 04}]}}}] }
+  attr: [{key: "dtype" value {type: 1}},
+{key: "shape" value {shape {dim [{size: -1}, {size: 04}]}}}] }
 node { name: "y" op: "Add" input: ["sum:0", "bytes"] attr { key: "unused" value { list {} } } }
 node { name: "sum" op: "Minimum" input: "x" input: "short" attr { key: "on" value { b: t } } }
 node { name: "short" op: "Const" attr { key: "value" value { tensor {
@@ -201,7 +220,7 @@ def test_the_text_format(qcc, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("size: 04", "size: four", "graph.pbtxt:5:96: the field 'size' cannot be four"),
+        ("size: 04", "size: four", "graph.pbtxt:6:53: the field 'size' cannot be four"),
         ("0x1b", "4294967296", "the field 'producer' cannot be 4294967296"),
         ('?" } } } }', '?" } } }', "unexpected end of file"),
         (r"\x80?", r"\x80", "does not fit its shape"),
@@ -218,6 +237,11 @@ def test_a_bad_graph_is_explained(qcc, tmp_path, old, new, message):
     model = tmp_path / "graph.pbtxt"
     model.write_text(HANDWRITTEN.replace(old, new))
     assert message in refusal(qcc, model)
+
+
+def test_a_graph_that_is_not_frozen_is_explained(qcc, tmp_path):
+    graph = graph_of(lambda: rows() @ tf.Variable(weights(4, 2)))
+    assert "freeze the graph" in refusal(qcc, save(graph, tmp_path / "model.pb"))
 
 
 def test_a_truncated_graph_is_explained(qcc, tmp_path):

@@ -19,7 +19,29 @@ def integers(x):
 def elementwise(x, _):
     y, small, positive = tf.reverse(x, [2]), tf.tanh(x) * 0.9, tf.abs(x) + 0.5
     i, j = integers(x), integers(y) * 2 + 1
-    for name in ["Abs", "Atan", "Cos", "Erf", "Erfc", "Exp", "Expm1", "Neg", "Rint", "Round", "Sign", "Sin", "Ceil", "Floor", "Cosh", "Sinh", "Square", "Sigmoid", "Tanh", "ZerosLike", "OnesLike"]:
+    for name in [
+        "Abs",
+        "Atan",
+        "Cos",
+        "Erf",
+        "Erfc",
+        "Exp",
+        "Expm1",
+        "Neg",
+        "Rint",
+        "Round",
+        "Sign",
+        "Sin",
+        "Ceil",
+        "Floor",
+        "Cosh",
+        "Sinh",
+        "Square",
+        "Sigmoid",
+        "Tanh",
+        "ZerosLike",
+        "OnesLike",
+    ]:
         yield getattr(ops, name)(x=x)
     for name in ["Relu", "Relu6", "Elu", "Selu", "Softplus", "Softsign", "LeakyRelu"]:
         yield getattr(ops, name)(features=x * 4)
@@ -28,7 +50,26 @@ def elementwise(x, _):
         yield getattr(ops, name)(x=positive)
     odd = tf.math.log(tf.round(x))
     yield from (getattr(ops, name)(x=odd) for name in ("IsNan", "IsInf", "IsFinite"))
-    for name in ["Add", "AddV2", "Sub", "Mul", "Div", "Maximum", "Minimum", "FloorDiv", "FloorMod", "Mod", "TruncateMod", "SquaredDifference", "Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"]:
+    for name in [
+        "Add",
+        "AddV2",
+        "Sub",
+        "Mul",
+        "Div",
+        "Maximum",
+        "Minimum",
+        "FloorDiv",
+        "FloorMod",
+        "Mod",
+        "TruncateMod",
+        "SquaredDifference",
+        "Equal",
+        "NotEqual",
+        "Less",
+        "LessEqual",
+        "Greater",
+        "GreaterEqual",
+    ]:
         yield getattr(ops, name)(x=x, y=weights(6))
         yield getattr(ops, name)(x=i, y=j)
     yield from (getattr(ops, f"Bitwise{name}")(x=i, y=j) for name in ("And", "Or", "Xor"))
@@ -228,8 +269,17 @@ def test_every_row_is_tested():
     rows = {row for c in sources for row in re.findall(r'\{"(\w+)", import_', c.read_text())}
     tested = {node.op for group in GROUPS for node in combined(group, True)[0].node}
     tested |= {"TopK", "BatchNormWithGlobalNormalization"}
-    structural = set(
-        ["PlaceholderWithDefault", "ReadVariableOp", "NoOp", "Switch", "Merge", "If", "StatelessIf", "PartitionedCall", "StatefulPartitionedCall"]
-    )  # test_tensorflow_graphs.py has these
+    # test_tensorflow_graphs.py has these.
+    structural = {
+        "PlaceholderWithDefault",
+        "ReadVariableOp",
+        "NoOp",
+        "Switch",
+        "Merge",
+        "If",
+        "StatelessIf",
+        "PartitionedCall",
+        "StatefulPartitionedCall",
+    }
     assert len(rows) > 100
     assert rows - tested <= structural

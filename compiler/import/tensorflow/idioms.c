@@ -133,6 +133,14 @@ static void thin_controls(const TfGraph *g, SourceNode *node, bool has_branches)
     node->controls.count = kept;
 }
 
+/* A loop is refused at its Enter nodes. Without the edges that lead back, it can still be listed
+ * and drawn in order. */
+static void open_loop(const TfGraph *g, SourceNode *node) {
+    if (tf_is(node, "Merge") && tf_is(tf_operand(g, node, 0), "Enter") &&
+        tf_is(tf_operand(g, node, 1), "NextIteration"))
+        node->inputs.count = 1;
+}
+
 void tf_rewrite_idioms(const TfGraph *g) {
     bool has_branches = false;
     for (int i = 0; i < g->source->nodes.count; i++)
@@ -140,6 +148,7 @@ void tf_rewrite_idioms(const TfGraph *g) {
     for (int i = 0; i < g->source->nodes.count; i++) {
         SourceNode *node = &g->source->nodes.items[i];
         thin_controls(g, node, has_branches);
+        open_loop(g, node);
         drop_dropout(g, node);
         join_dilation(g, node);
         for (int k = 0; k < node->attrs.count; k++)

@@ -53,11 +53,27 @@ static void mark_read(Survey *s, const char *tensor) {
         role_of(s, producer)->read = true;
 }
 
+/* A tensor that is missing counts as an input, so that what reads it is reported, not dropped. */
+static Strings outside_tensors(const TfGraph *g) {
+    const Source *source = g->source;
+    Strings names = {0};
+    Map known = {0};
+    for (int i = 0; i < source->inputs.count; i++)
+        LIST_PUSH(g->arena, &names, source->inputs.items[i]);
+    for (int i = 0; i < source->tensors.count; i++)
+        map_put(g->arena, &known, source->tensors.items[i].name, &source->tensors.items[i]);
+    for (int i = 0; i < source->nodes.count; i++)
+        for (int k = 0; k < source->nodes.items[i].inputs.count; k++) {
+            const char *name = tf_input(&source->nodes.items[i], k);
+            if (!map_get(&known, name) && !map_get(&g->producers, name))
+                LIST_PUSH(g->arena, &names, name);
+        }
+    return names;
+}
+
 static void survey(Survey *s) {
     const Source *source = s->g->source;
-    Strings inputs = {0}, training = {0};
-    for (int i = 0; i < source->inputs.count; i++)
-        LIST_PUSH(s->g->arena, &inputs, source->inputs.items[i]);
+    Strings training = {0};
     for (int i = 0; i < source->nodes.count; i++) {
         const SourceNode *node = &source->nodes.items[i];
         /* Print passes its operand on. */
@@ -69,13 +85,13 @@ static void survey(Survey *s) {
         for (int k = 0; k < node->controls.count; k++)
             mark_read(s, node->controls.items[k]);
     }
-    spread(s, inputs, false);
+    spread(s, outside_tensors(s->g), false);
     spread(s, training, true);
 }
 
 /* What graph builders leave unread: the pivots of a cond, and the debris of rewriting tools. */
 static bool is_debris(const TfGraph *g, const SourceNode *node) {
-    return tf_is(node, "NoOp Switch Exit Shape ShapeN QuantizeV2 RequantizationRange") ||
+    return tf_is(node, "NoOp Switch Shape ShapeN QuantizeV2 RequantizationRange") ||
            (tf_is(node, "Identity") && tf_is(tf_operand(g, node, 0), "Switch"));
 }
 

@@ -1,5 +1,6 @@
 /* Samples for timing. Each is a function of its index alone. */
 #include "compiler/data/track.h"
+#include "passes/quantize/quantize.h"
 
 #include <string.h>
 
@@ -57,20 +58,14 @@ void tracks_add_random(Tracks *tracks) {
     }
 }
 
-static uint64_t mix(uint64_t x) {
-    for (int round = 0; round < 3; round++)
-        x = (x ^ x >> 31) * UINT64_C(0x9e3779b97f4a7c15) + 1;
-    return x;
-}
-
 void random_fill(const Track *track, int64_t sample, int64_t elements, Tensor *out) {
     uint64_t seed = 0;
     for (const char *c = track->port->name; *c; c++)
-        seed = mix(seed + (uint8_t)*c);
+        seed = scatter_bits(seed + (uint8_t)*c);
     /* 0 and 1 index any table, and a mask of ones leaves no row empty. */
     bool is_mask = strcasestr(track->port->name, "mask") != NULL;
     for (int64_t i = 0, count = tensor_elements(out); i < count; i++) {
-        int64_t bits = (int64_t)(mix(seed + (uint64_t)(sample * elements + i)) >> 40);
+        int64_t bits = (int64_t)(scatter_bits(seed + (uint64_t)(sample * elements + i)) >> 40);
         if (is_mask)
             tensor_set_int(out, i, 1);
         else if (out->elem == ELEM_F32)

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto
 from PIL import Image, ImageOps
 
-from mirror import Shape, mirror_model
+from mirror import mirror_model
 
 MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 NORM = ["--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"]
@@ -166,9 +166,7 @@ def test_a_detector_learns_each_photos_size(qcc, tmp_path, name, text):
     sizes = [(32, 96), (8, 6)]
     for i, size in enumerate(sizes):
         photo(*size).save(tmp_path / f"photos/{i}.png")
-    shapes: dict[str, Shape] = {
-        key: ["N", 2] for key in ["im_shape", "scale_factor", "im_size", "extra"]
-    }
+    shapes = {key: ["N", 2] for key in ["im_shape", "scale_factor", "im_size", "extra"]}
     shapes["image"] = ["N", 3, "H", "W"]
     model = mirror_model(tmp_path, shapes, {"im_size": TensorProto.INT32})
     bundle = qcc.compile(model, tmp_path / "b", "--feed", "extra=7,8")

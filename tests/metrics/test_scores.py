@@ -3,7 +3,6 @@
 import functools
 import itertools
 import json
-from typing import Any
 
 import numpy as np
 import pytest
@@ -196,7 +195,7 @@ def detector(path, found, counted):
 def scene(tmp_path):
     """Photos with labels in both formats. Gives true and detected boxes, as fractions."""
     random = np.random.default_rng(3)
-    coco: dict[str, list[Any]] = {
+    coco = {
         "images": [],
         "annotations": [],
         "categories": [{"id": i} for i in (9, 1, 4)],

@@ -93,7 +93,7 @@ def test_bad_input_names_its_cause_and_spares_an_earlier_bundle(qcc, bundle, tmp
     (tmp_path / "cut.onnx").write_bytes(DIGITS.read_bytes()[:50000])
     (tmp_path / "nothing").mkdir()
     np.save(tmp_path / "small.npy", np.zeros((4, 1, 28, 28), np.float32))
-    cases: list[tuple[list[object], list[str]]] = [
+    cases = [
         (["cut.onnx", "--calib", "random"], ["cut.onnx", "truncated"]),
         (["gone.onnx", "--calib", "random"], ["gone.onnx", "No such file"]),
         ([DIGITS, "--calib", "gone"], ["gone", "No such file"]),
@@ -129,6 +129,10 @@ def test_opt_prints_saves_and_draws(qcc, tmp_path):
     assert "conv" in text and "batch_norm" not in text
     qcc("opt", tmp_path / "g.qir", "-o", tmp_path / "g.svg")
     assert "<svg" in (tmp_path / "g.svg").read_text()
+
+
+def test_stopping_early_prints_the_graph(qcc):
+    assert "conv" in qcc("compile", DIGITS, "--stop-after", "layout").stdout
 
 
 def test_bench_reports_consistent_figures(qcc, bundle):

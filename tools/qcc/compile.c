@@ -60,6 +60,10 @@ static Outcome compile(Arguments *a) {
                               "only, or --precision f32");
     if (!preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
         return OUTCOME_FAILED;
+    /* Stopping early writes no bundle, so there must be something to show for it. */
+    Inspection *in = &options->inspection;
+    if (in->stop_after && !in->dump_dir && !in->print_after.count && !in->print_before.count)
+        LIST_PUSH(a->arena, &in->print_after, in->stop_after);
     options->calibration = a->data;
     options->folder = a->destination;
     options->summary = stdout;

@@ -119,6 +119,9 @@ static bool run_row(Importer *im, const ImportRow *row) {
         return false;
     if (!row)
         import_refuse(im, "qcc has no such operator");
+    /* Any operand that has no type may be the live one. */
+    for (int i = 0; row->merges && i < im->node->inputs.count; i++)
+        import_optional(im, i);
     im->argument = row->argument;
     row->import(im);
     check_complete(im);

@@ -6,6 +6,7 @@
 #include "compiler/import/importer.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/recurrent.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/window.h"
@@ -171,6 +172,20 @@ Value *lower_adaptive_pool(Importer *im, Opcode op, Value *x, Dims size, bool ch
 /* NumPy's matmul, after swapping the last two axes of either operand. */
 Value *lower_matmul(Importer *im, Value *a, Value *b, bool transpose_a, bool transpose_b);
 Value *lower_einsum(Importer *im, const char *equation, Values operands);
+
+/* One recurrent layer: lower_recurrent.c. */
+
+/* Weights and biases hold [directions, gates, units] rows, in any shape; a weight's last axis is
+ * its columns. All but the weights may be NULL. The others are as in ir/ops/recurrent.h. */
+typedef struct {
+    Value *input_weight, *hidden_weight, *input_bias, *hidden_bias;
+    Ints gate_order; /* for each of our gates, its position among the framework's */
+    Value *hidden, *cell, *lengths, *peepholes;
+    RecurrentAttrs attrs;
+} Recurrent;
+
+/* OP_LSTM or OP_GRU on x[time, batch, inputs]. */
+Node *lower_recurrent(Importer *im, Opcode op, Value *x, const Recurrent *r);
 
 /* Reductions and norms: lower_reduce.c. */
 

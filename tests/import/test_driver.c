@@ -126,7 +126,7 @@ TEST(a_loop_is_refused_by_name) {
 TEST(a_shared_weight_is_kept_once_and_outlives_the_source) {
     Source source = from_x_to_y(t);
     float data[] = {1, 2, 3, 4};
-    source.tensors.items[0].type.dim[0] = dim_of(2);
+    source.tensors.items[0].type = (Type){ELEM_F32, 2, {dim_of(1), dim_of(2)}};
     Tensor weight = {ELEM_F32, 2, {2, 2}, .data = data};
     LIST_PUSH(t->arena, &source.tensors, (SourceTensor){"w", .value = &weight});
     add_node(t, &source, "project", "x w", "a");

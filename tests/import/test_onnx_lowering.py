@@ -193,6 +193,24 @@ def shapes_and_norms(r):
         yield Model("float[N,8,H,W] x", body, weights=weights)
 
 
+def recurrences(r):
+    kinds = [("LSTM", 4, ""), ("GRU", 3, ""), ("GRU", 3, ", linear_before_reset=1"), ("RNN", 1, "")]
+    directions = ["forward", "reverse", "bidirectional"]
+    for (op, gates, extra), direction, full in itertools.product(kinds, directions, [False, True]):
+        d = 2 if direction == "bidirectional" else 1
+        weights = {"w": real(d, gates * 5, 4) / 3, "r": real(d, gates * 5, 5) / 3}
+        inputs, operands = "float[W,N,4] x", "x, w, r"
+        if full:
+            weights |= {"b": real(d, gates * 10), "p": real(d, 15)}
+            weights |= {"low": np.array(1, np.int32), "high": np.array(9, np.int32)}
+            inputs += f", float[{d},N,5] h, float[{d},N,5] c, int32[N] n"
+            operands += ", b, lengths, h" + (", c, p" if op == "LSTM" else "")
+        node = f'{op}<hidden_size=5, direction="{direction}"{extra}>({operands})'
+        clip = "size = Abs(n)  lengths = Clip(size, low, high)" if full else ""
+        for results in ["y", "u, y", *(["u, v, y"] if op == "LSTM" else [])]:
+            yield Model(inputs, f"{clip}  {results} = {node}", weights=weights)
+
+
 def control_flow(r):
     body = """s = Shape<start=1, end=2>(x)  c = Equal(s, k)  r = Relu(x)
         y = If(c) <then_branch = a () => (t) {
@@ -243,6 +261,7 @@ def fault(outcome, expected):
         products,
         old_opsets,
         shapes_and_norms,
+        recurrences,
         control_flow,
     ],
 )

@@ -12,7 +12,7 @@ typedef enum {
     COORDINATES_HALF_PIXEL,           /* (d + 0.5) / s - 0.5 */
     COORDINATES_PYTORCH_HALF_PIXEL,   /* the same, but 0 if O is 1 */
     COORDINATES_HALF_PIXEL_SYMMETRIC, /* half_pixel, centred where I * s is not whole */
-    COORDINATES_ALIGN_CORNERS,        /* d * (I - 1) / (I * s - 1); most want s = O / I */
+    COORDINATES_ALIGN_CORNERS,        /* d * (I - 1) / (O - 1) */
     COORDINATES_CENTRE,               /* (d + 0.5) / s */
     COORDINATES_CROP,                 /* corners aligned with a region of the operand */
 } ResizeCoordinates;

@@ -1,4 +1,5 @@
-/* softmax and log_softmax. A contiguous line is summed in lanes, any other in order. */
+/* softmax and log_softmax. A contiguous line is summed in lanes, any other in order.
+ * log_softmax counts the maxima apart, since their ones would swallow a small rest. */
 #include "ir/ops/movement.h"
 #include "ir/ops/reference.h"
 
@@ -10,14 +11,18 @@ static bool infer(Infer *s) {
 
 static void eval_line(const float *x, float *y, Lines lines, bool logarithm) {
     float best = -INFINITY, partial[QCC_SUM_LANES] = {0};
-    int64_t end = lines.length * lines.step;
+    int64_t end = lines.length * lines.step, ties = 0;
     for (int64_t k = 0; k < end; k += lines.step)
         best = qcc_larger(best, x[k]);
     for (int64_t k = 0; k < end; k += lines.step)
-        partial[lines.step == 1 ? k % QCC_SUM_LANES : 0] += qcc_exp(x[k] - best);
+        if (logarithm && x[k] - best == 0)
+            ties++;
+        else
+            partial[lines.step == 1 ? k % QCC_SUM_LANES : 0] += qcc_exp(x[k] - best);
     float total = qcc_sum_lanes(partial);
+    float closing = logarithm ? qcc_log1p(total + (float)(ties - 1)) : 1.0f / total;
     for (int64_t k = 0; k < end; k += lines.step)
-        y[k] = logarithm ? x[k] - best - qcc_log(total) : qcc_exp(x[k] - best) * (1.0f / total);
+        y[k] = logarithm ? x[k] - best - closing : qcc_exp(x[k] - best) * closing;
 }
 
 static bool eval(Eval *e) {

@@ -36,6 +36,7 @@ static void run_strip(const QccCall *call, int64_t start, int64_t count) {
     const float *x = call->in->data;
     int64_t step = p->lines.inner, end = start + p->lines.length * step;
     _Alignas(QCC_ALIGNMENT) float best[QCC_BLOCK], totals[QCC_BLOCK], row[QCC_BLOCK];
+    int64_t ties[QCC_BLOCK] = {0};
     qcc_fill(best, -INFINITY, count);
     qcc_fill(totals, 0, count);
     for (int64_t at = start; at < end; at += step)
@@ -43,10 +44,15 @@ static void run_strip(const QccCall *call, int64_t start, int64_t count) {
     for (int64_t at = start; at < end; at += step) {
         qcc_apply(call->isa, QCC_FN_SUB, row, x + at, best, count);
         qcc_apply(call->isa, QCC_FN_EXP, row, row, NULL, count);
+        for (int64_t i = 0; p->logarithm && i < count; i++)
+            if (x[at + i] - best[i] == 0) {
+                ties[i]++;
+                row[i] = 0;
+            }
         qcc_apply(call->isa, QCC_FN_ADD, totals, totals, row, count);
     }
     for (int64_t i = 0; i < count; i++)
-        totals[i] = p->logarithm ? qcc_log(totals[i]) : 1.0f / totals[i];
+        totals[i] = p->logarithm ? qcc_log1p(totals[i] + (float)(ties[i] - 1)) : 1.0f / totals[i];
     for (int64_t at = start; at < end; at += step) {
         qcc_apply(call->isa, QCC_FN_SUB, row, x + at, best, count);
         if (!p->logarithm)

@@ -126,6 +126,11 @@ TEST(normalisations) {
     expect(t, BUILD(g, OP_SOFTMAX, NULL, logits), "f32[3]", VALUES(0, 0.25f, 0.75f));
     expect(t, BUILD(g, OP_LOG_SOFTMAX, NULL, reals(t, VALUES(900, 900))), "f32[2]",
            VALUES(-logf(2), -logf(2)));
+    Value *certain = BUILD(g, OP_LOG_SOFTMAX, NULL, reals(t, VALUES(0, -18)));
+    expect(t,
+           BUILD(g, OP_MUL, NULL, build_slice(g, certain, 0, D(0), D(1)),
+                 build_scalar(g, ELEM_F32, exp(18))),
+           "f32[1]", VALUES(-1));
     expect(t, BUILD(g, OP_LAYER_NORM, &(LayerNormAttrs){0.75f}, x, scale, bias), "f32[2, 2]",
            VALUES(9, 21.5f, 9, 21.5f));
     expect(t, BUILD(g, OP_BATCH_NORM, (&(BatchNormAttrs){3, true}), x, scale, bias), "f32[2, 2]",

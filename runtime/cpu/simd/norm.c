@@ -17,14 +17,20 @@ static void softmax(float *out, const float *x, float *work, bool logarithm, int
     float best = largest(x, count);
     FOR_EACH_ELEMENT (i, count)
         work[i] = qcc_exp(x[i] - best);
-    float total = sum(work, count), closing = logarithm ? qcc_log(total) : 1.0f / total;
-    if (logarithm) {
+    if (!logarithm) {
+        float inverse = 1.0f / sum(work, count);
         FOR_EACH_ELEMENT (i, count)
-            out[i] = x[i] - best - closing;
-    } else {
-        FOR_EACH_ELEMENT (i, count)
-            out[i] = work[i] * closing;
+            out[i] = work[i] * inverse;
+        return;
     }
+    int64_t ties = 0;
+    FOR_EACH_ELEMENT (i, count) {
+        ties += x[i] - best == 0;
+        work[i] = qcc_pick(x[i] - best == 0, 0, work[i]);
+    }
+    float log_total = qcc_log1p(sum(work, count) + (float)(ties - 1));
+    FOR_EACH_ELEMENT (i, count)
+        out[i] = x[i] - best - log_total;
 }
 
 static void layer_norm(float *out, const float *x, float *work, const float *scale,

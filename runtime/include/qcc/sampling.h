@@ -111,7 +111,7 @@ static inline double qcc_resize_length(const QccResizeAxis *a) {
 
 static inline double qcc_resize_place(const QccResizeAxis *a, double d) {
     double in = (double)a->in, length = qcc_resize_length(a), centre = (d + 0.5) * in / length;
-    double region = ((double)a->crop_end - a->crop_begin) * (in - 1);
+    double region = ((double)a->crop_end - a->crop_begin) * (in - 1), steps = (double)a->out - 1;
     switch (a->coordinates) {
     case QCC_ASYMMETRIC:
         return d * in / length;
@@ -122,9 +122,9 @@ static inline double qcc_resize_place(const QccResizeAxis *a, double d) {
     case QCC_HALF_PIXEL_SYMMETRIC:
         return in / 2 * (1 - (double)a->out / length) + centre - 0.5;
     case QCC_ALIGN_CORNERS:
-        return length > 1 ? d * (in - 1) / (length - 1) : 0;
+        return steps > 0 ? d * (in - 1) / steps : 0;
     case QCC_CROP:
-        return a->crop_begin * (in - 1) + (length > 1 ? d * region / (length - 1) : region / 2);
+        return a->crop_begin * (in - 1) + (steps > 0 ? d * region / steps : region / 2);
     default:
         return centre;
     }

@@ -45,6 +45,11 @@ QCC_INLINE float qcc_log(float x) {
     return (float)qcc_log_wide(x);
 }
 
+/* log(1 + x) for x >= 0. */
+QCC_INLINE float qcc_log1p(float x) {
+    return (float)(x <= 1.0f ? qcc_log_ratio(x / (2.0 + x)) : qcc_log_wide(1.0f + x));
+}
+
 /* With the special cases of C's pow. */
 QCC_INLINE float qcc_pow(float x, float y) {
     float size = (float)qcc_exp_wide(y * qcc_log_wide(fabsf(x)));

@@ -31,6 +31,8 @@ bool node_keeps_scales(Arena *arena, const Node *n, const Quant *from, const Qua
 
 static bool keeps_scales(Arena *arena, const Node *n) {
     const Type *from = &n->in[0]->type;
+    if (!from->quant && n->desc->flags & OP_QUANTIZES)
+        return true;
     /* A table of weights is read as float. */
     return from->elem == ELEM_I8 ? !n->quant : node_keeps_scales(arena, n, from->quant, n->quant);
 }

@@ -1,6 +1,8 @@
 #include "compiler/running/bench.h"
 
 #include "compiler/data/text.h"
+#include "runtime/cpu/layer/peak.h"
+#include "runtime/model.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -131,6 +133,18 @@ static double quantile(Times *times, double fraction) {
     return times->items[below] + (at - below) * (times->items[above] - times->items[below]);
 }
 
+/* In GMAC/s, of all the instance's threads if each had a core. */
+static double measure_peak(const Runner *runner, bool int8) {
+    enum { BURSTS = 100 };
+    double best = 0;
+    for (int i = 0; i < BURSTS; i++) {
+        double start = now(), macs = (double)qcc_peak_burst(runner->model->isa, int8);
+        double rate = macs / (now() - start) * 1e-9;
+        best = rate > best ? rate : best;
+    }
+    return best * qcc_instance_threads(runner->instance);
+}
+
 /* Apart from the timed runs, since reading the clock at each step slows a run. */
 static json_t *profile(Bench *b, int runs) {
     QccInstance *instance = b->runner->instance;
@@ -146,15 +160,17 @@ static json_t *profile(Bench *b, int runs) {
     double total = 0;
     for (int i = 0; times && i < qcc_profile_count(instance); i++)
         total += quantile(&times[i], 0.5);
+    const double peaks[] = {measure_peak(b->runner, false), measure_peak(b->runner, true)};
     json_t *steps = json_array();
     for (int i = 0; times && i < qcc_profile_count(instance); i++) {
         QccStepProfile step = qcc_profile_step(instance, i);
-        double ms = quantile(&times[i], 0.5);
+        double ms = quantile(&times[i], 0.5), rate = ms > 0 ? (double)step.macs / ms * 1e-6 : 0;
+        double peak = peaks[strstr(step.algorithm, "int8") != NULL];
         json_array_append_new(
-            steps, json_pack("{ss ss ss sf sf sI sf}", "name", utf8_repair(b->arena, step.name),
+            steps, json_pack("{ss ss ss sf sf sI sf sf}", "name", utf8_repair(b->arena, step.name),
                              "kernel", step.kernel, "algorithm", step.algorithm, "ms", ms, "share",
                              total > 0 ? ms / total : 0, "macs", (json_int_t)step.macs,
-                             "gmacs_per_second", ms > 0 ? (double)step.macs / ms * 1e-6 : 0));
+                             "gmacs_per_second", rate, "share_of_peak", rate / peak));
     }
     return steps;
 }

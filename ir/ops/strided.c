@@ -61,7 +61,7 @@ const OpDesc op_transpose = {
     .name = "transpose",
     .inputs = 1,
     .outputs = 1,
-    .flags = OP_MOVES_DATA,
+    .flags = OP_MOVES_DATA | OP_QUANTIZES,
     OP_ATTRS(TransposeAttrs, transpose_schema),
     .infer = infer_transpose,
     .eval = eval_transpose,

@@ -23,6 +23,10 @@ static int contiguous_axis(const QccWalk *w) {
     return axis;
 }
 
+static bool quantizes(const QccCall *call) {
+    return call->in->type != call->out->type;
+}
+
 static void plan_tiles(QccCall *call, Plan *p) {
     p->rows = qcc_walk_take(&p->outer, contiguous_axis(&p->outer));
     p->columns = qcc_walk_pop(&p->outer);
@@ -30,6 +34,10 @@ static void plan_tiles(QccCall *call, Plan *p) {
     p->column_tiles =
         qcc_max(1, p->columns.extent * qcc_min(p->rows.extent, TILE_SIDE) / TILE_AREA);
     p->items = qcc_walk_steps(&p->outer) * p->row_tiles * p->column_tiles;
+    if (quantizes(call))
+        call->scratch_bytes = (size_t)(qcc_ceil_div(p->rows.extent, p->row_tiles) *
+                                       qcc_ceil_div(p->columns.extent, p->column_tiles)) *
+                              sizeof(float);
     call->algorithm = "tiles";
 }
 
@@ -56,7 +64,18 @@ static QccStatus plan_strided(QccCall *call, int64_t start, const int64_t *strid
     return QCC_OK;
 }
 
-static void copy_tile(const QccCall *call, const Plan *p, int64_t item) {
+/* Through scratch, so that the floats are read once and never stored far. */
+static void quantize_tile(const QccCall *call, int64_t to, int64_t from, QccTransposition t,
+                          float *scratch) {
+    QccRows y = qcc_result_rows(call);
+    QccTransposition dense = {t.rows, t.columns, t.columns, t.from_stride};
+    QCC_SIMD_PICK(transpose_loops, call->isa)->words(scratch, qcc_view_at(call->in, from), dense);
+    int64_t step = t.to_stride == t.columns ? t.rows : 1;
+    for (int64_t r = 0; r < t.rows; r += step)
+        qcc_rows_store(&y, to + r * t.to_stride, step * t.columns, scratch + r * t.columns);
+}
+
+static void copy_tile(const QccCall *call, const Plan *p, int64_t item, void *scratch) {
     const QccTransposeLoops *loops = QCC_SIMD_PICK(transpose_loops, call->isa);
     int64_t step = item / p->column_tiles / p->row_tiles;
     QccSpan rows = qcc_span(p->rows.extent, p->row_tiles, item / p->column_tiles % p->row_tiles);
@@ -66,8 +85,11 @@ static void copy_tile(const QccCall *call, const Plan *p, int64_t item) {
     int64_t to = qcc_walk_offset(&p->outer, TO, step) + rows.begin * t.to_stride + columns.begin;
     int64_t from = p->start + qcc_walk_offset(&p->outer, FROM, step) +
                    columns.begin * t.from_stride + rows.begin;
-    (qcc_view_size(call->out) == 1 ? loops->bytes : loops->words)(qcc_view_at(call->out, to),
-                                                                  qcc_view_at(call->in, from), t);
+    if (quantizes(call))
+        quantize_tile(call, to, from, t, scratch);
+    else
+        (qcc_view_size(call->out) == 1 ? loops->bytes : loops->words)(
+            qcc_view_at(call->out, to), qcc_view_at(call->in, from), t);
 }
 
 /* Copies from `item` to the end of its line, but not past `end`, and returns how many items. */
@@ -77,6 +99,12 @@ static int64_t copy_line(const QccCall *call, const Plan *p, int64_t item, int64
             stride = p->columns.stride[FROM];
     int64_t from =
         p->start + qcc_walk_offset(&p->outer, FROM, item / p->columns.extent) + column * stride;
+    if (quantizes(call)) {
+        QccRows x = qcc_operand_rows(call, 0), y = qcc_result_rows(call);
+        for (int64_t i = 0; i < count; i++)
+            qcc_rows_convert(&y, (item + i) * p->run, &x, from + i * stride, p->run);
+        return count;
+    }
     qcc_copy_runs(qcc_view_at(call->out, item * p->run), p->run * size, qcc_view_at(call->in, from),
                   stride * size, p->run * size, count);
     return count;
@@ -87,7 +115,7 @@ static void run(QccCall *call, QccTask task) {
     QccSpan span = qcc_task_span(call, task, p->items);
     for (int64_t item = span.begin; item < span.end;)
         if (p->tiled)
-            copy_tile(call, p, item++);
+            copy_tile(call, p, item++, task.scratch);
         else
             item += copy_line(call, p, item, span.end);
 }
@@ -118,7 +146,7 @@ static QccStatus plan_expand(QccCall *call) {
     return plan_strided(call, 0, strides);
 }
 
-const QccKernel qcc_kernel_transpose = {"transpose", sizeof(Plan), .plan = plan_transpose,
-                                        .run = run};
+const QccKernel qcc_kernel_transpose = {"transpose", sizeof(Plan), qcc_rows_pack, plan_transpose,
+                                        run};
 const QccKernel qcc_kernel_slice = {"slice", sizeof(Plan), .plan = plan_slice, .run = run};
 const QccKernel qcc_kernel_expand = {"expand", sizeof(Plan), .plan = plan_expand, .run = run};

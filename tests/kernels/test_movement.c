@@ -37,6 +37,21 @@ TEST(images_change_layout) {
     }
 }
 
+TEST(transposes_quantize) {
+    static const int64_t perms[][4] = {{0, 2, 3, 1}, {0, 3, 1, 2}, {2, 1, 0, 3}};
+    for (int i = 0; i < 30; i++) {
+        Trial r = trial_begin(t);
+        int64_t channels = i % 2 ? 3 : random_int(t, 1, 140);
+        Value *x =
+            trial_input(&r, ELEM_F32,
+                        INTS(2, channels, random_int(t, 1, 9), i % 2 ? 700 : random_int(t, 1, 40)));
+        Value *y = build_transpose(r.g, x, (Ints){4, perms[i % 3]});
+        y->def->quant = random_quant(t, i % 5 ? (int)y->type.dim[3].value : 1);
+        assert_ok(t, node_infer(y->def));
+        trial_check(&r, y);
+    }
+}
+
 TEST(reshapes) {
     for (int round = 0; round < ROUNDS / 4; round++) {
         Trial r = trial_begin(t);
@@ -268,8 +283,8 @@ TEST(dims_and_iota_follow_the_input) {
     }
 }
 
-TEST_MAIN(CASE(transposes), CASE(images_change_layout), CASE(reshapes), CASE(slices),
-          CASE(expansions), CASE(concatenations),
+TEST_MAIN(CASE(transposes), CASE(images_change_layout), CASE(transposes_quantize), CASE(reshapes),
+          CASE(slices), CASE(expansions), CASE(concatenations),
           CASE(concat_copies_the_operands_whose_scales_it_has), CASE(pads), CASE(gathers),
           CASE(embedding_tables_in_8_bits), CASE(by_element), CASE(by_tuple),
           CASE(an_index_out_of_range_fails_the_run), CASE(non_zero_counts),

@@ -16,7 +16,7 @@
 QCC_INLINE VFloat v_combine(QccFunction f, VFloat x, VFloat y) {
     if (f == QCC_FN_ADD || f == QCC_FN_MUL)
         return f == QCC_FN_ADD ? x + y : x * y;
-    /* A lane of all ones is a NaN. */
+    /* A lane of all ones is a NaN. NOLINTNEXTLINE(misc-redundant-expression) */
     return (VFloat)((VInt)(f == QCC_FN_MAX ? v_max(y, x) : v_min(y, x)) | (y != y));
 }
 

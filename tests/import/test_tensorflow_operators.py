@@ -210,6 +210,12 @@ def images(x, _):
     yield from (tf.nn.max_pool3d(volume, 2, 2, "SAME"), tf.nn.avg_pool3d(volume, 2, 1, "SAME"))
     size = [tf.shape(x)[0], 10, 10, 6, 3]
     yield tf.nn.conv3d_transpose(volume, weights(3, 2, 3, 3, 2), size, 2, "SAME")
+    boxes, scores = tf.reshape(x[..., :4], [-1, 4]), tf.reshape(x[..., 4], [-1])
+    found = {"boxes": boxes, "scores": scores, "max_output_size": 30, "iou_threshold": 0.2}
+    yield tf.gather(boxes, ops.NonMaxSuppressionV2(**found))
+    yield ops.NonMaxSuppressionV3(**found, score_threshold=0.5)
+    yield from ops.NonMaxSuppressionV4(**found, score_threshold=1.0)
+    yield from ops.NonMaxSuppressionV5(**found, score_threshold=0.0, soft_nms_sigma=0.0)
 
 
 def channels_last(x, _):

@@ -93,7 +93,7 @@ static bool rewrite(Arena *arena, Source *source, const ImportOptions *options, 
 
 static const ImportRow *const tables[] = {
     tf_elementwise_rows, tf_structure_rows, tf_shape_rows, tf_index_rows,
-    tf_layer_rows,       tf_reduce_rows,    tf_image_rows, NULL};
+    tf_layer_rows,       tf_reduce_rows,    tf_image_rows, tf_detection_rows, NULL};
 
 const Format tensorflow_format = {.name = "tensorflow",
                                   .title = "TensorFlow",

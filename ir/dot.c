@@ -25,7 +25,10 @@ static const char *label_line(Arena *arena, const char *text) {
     char *line = arena_alloc(arena, MAX_LINE_BYTES + 8, sizeof "&quot;"), *end = line;
     const char *c = text;
     for (; *c && (c - text < MAX_LINE_BYTES || (*c & 0xc0) == 0x80); c++) {
-        const char *escape = *c == '\\' ? "\\\\" : *c == '&' ? "&amp;" : *c == '"' ? "&quot;" : NULL;
+        const char *escape = *c == '\\'  ? "\\\\"
+                             : *c == '&' ? "&amp;"
+                             : *c == '"' ? "&quot;"
+                                         : NULL;
         end = escape ? stpcpy(end, escape) : mempcpy(end, c, 1);
     }
     stpcpy(end, *c ? "..." : "");
@@ -130,23 +133,37 @@ static const char *picture_format(Arena *arena, const char *path) {
     return format;
 }
 
+/* Never freed: Graphviz's font plugin goes on pointing into the first context that it meets. */
+static GVC_t *graphviz_context(void) {
+    static GVC_t *context;
+    if (!context)
+        context = gvContext();
+    return context;
+}
+
+#ifdef __SANITIZE_ADDRESS__
+/* Fontconfig, which measures Graphviz's text, keeps offsets that a leak check cannot follow. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:libfontconfig";
+}
+#endif
+
 static bool render(Agraph_t *picture, const char *format, NewFile *file, Diag *diag) {
     agerrlevel_t level = agseterr(AGMAX); /* keeps Graphviz from printing */
-    GVC_t *context = gvContext();
+    GVC_t *context = graphviz_context();
     bool laid_out = gvLayout(context, picture, "dot") == 0;
     bool rendered = laid_out && gvRender(context, picture, format, file->stream) == 0;
     if (laid_out)
         gvFreeLayout(context, picture);
     agclose(picture);
-    gvFreeContext(context);
     agseterr(level);
     if (!laid_out)
         return diag_file_error(diag, file->path,
                                "Graphviz cannot lay the graph out; install its plugins (the "
                                "package graphviz), or write a .dot file");
-    return rendered || diag_file_error(diag, file->path,
-                                       "Graphviz cannot write the format '%s'; try .svg or .dot",
-                                       format);
+    return rendered ||
+           diag_file_error(diag, file->path,
+                           "Graphviz cannot write the format '%s'; try .svg or .dot", format);
 }
 
 static bool write_picture(Arena *arena, const Graph *g, const char *path, const char *title,

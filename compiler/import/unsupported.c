@@ -94,8 +94,12 @@ static void report(Arena *arena, const Graph *g, Culprits culprits, Diag *diag) 
     Map seen = {0};
     const char *ops = "";
     for (int i = 0; i < culprits.count; i++)
-        ops = add_once(arena, &seen, ops, ", ", op_name(culprits.items[i]->first));
-    diag_error(diag, "unsupported operator%s: %s", seen.count > 1 ? "s" : "", ops);
+        if (strcmp(op_name(culprits.items[i]->first), op_desc(OP_INPUT)->name) != 0)
+            ops = add_once(arena, &seen, ops, ", ", op_name(culprits.items[i]->first));
+    if (seen.count)
+        diag_error(diag, "unsupported operator%s: %s", seen.count > 1 ? "s" : "", ops);
+    else
+        diag_error(diag, "cannot take the model's inputs as they are declared");
     for (int i = 0; i < culprits.count && i < MAX_NOTES; i++) {
         const Node *n = culprits.items[i]->first;
         int others = culprits.items[i]->count - 1;

@@ -211,6 +211,14 @@ def recurrences(r):
             yield Model(inputs, f"{clip}  {results} = {node}", weights=weights)
 
 
+def suppressions(r):
+    for limit, centres, given in itertools.product([0, 3, 2**63 - 1], [0, 1], [3, 4, 5]):
+        weights = {"k": whole(limit), "o": np.float32([0.2]), "t": np.float32([-1])}
+        operands = ", ".join(["b", "s", "k", "o", "t"][:given])
+        body = f"b = Abs(x)  y = NonMaxSuppression<center_point_box={centres}>({operands})"
+        yield Model("float[N,W,4] x, float[N,3,W] s", body, weights=weights)
+
+
 def control_flow(r):
     body = """s = Shape<start=1, end=2>(x)  c = Equal(s, k)  r = Relu(x)
         y = If(c) <then_branch = a () => (t) {
@@ -262,6 +270,7 @@ def fault(outcome, expected):
         old_opsets,
         shapes_and_norms,
         recurrences,
+        suppressions,
         control_flow,
     ],
 )

@@ -17,7 +17,7 @@ from model_batch import MODES, run_models, save_case
 
 COMPUTED_TYPES = {TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL}
 REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
-# The operands that decide a shape or name an axis, which are bound as constants.
+# The operands that decide a shape, an axis or a branch, which are bound as constants.
 SHAPE_OPERANDS = {
     "CenterCropPad": [1],
     "ConstantOfShape": [0],
@@ -25,6 +25,7 @@ SHAPE_OPERANDS = {
     "Dropout": [1, 2],
     "Expand": [1],
     "If": [0],
+    "NonMaxSuppression": [2, 3, 4],
     "OneHot": [1],
     "Pad": [1, 3],
     "Range": [0, 1, 2],

@@ -133,11 +133,8 @@ bool stored_tensor(Arena *arena, StoredType type, Bytes bytes, Tensor *t) {
     return true;
 }
 
-static bool climbs(const char *name) {
-    for (const char *part = name; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL)
-        if (strncmp(part, "..", 2) == 0 && (part[2] == '/' || !part[2]))
-            return true;
-    return *name == '/';
+static bool climbs(Arena *arena, const char *name) {
+    return *name == '/' || strstr(arena_printf(arena, "/%s/", name), "/../");
 }
 
 static bool is_inside(const char *path, const char *folder) {
@@ -148,7 +145,7 @@ static bool is_inside(const char *path, const char *folder) {
 const char *stored_side_path(Arena *arena, const char *folder, const char *name, Diag *diag) {
     const char *path = path_join(arena, folder, name);
     char real_folder[PATH_MAX], real[PATH_MAX];
-    if (climbs(name))
+    if (climbs(arena, name))
         diag_error(diag, "its weights file '%s' is outside the model's folder", name);
     else if (!realpath(folder, real_folder) || !realpath(path, real))
         diag_error(diag, "cannot open its weights file '%s': %s", path, strerror(errno));

@@ -41,6 +41,12 @@ static bool import(Job *job) {
     Model model;
     if (!import_model(job->arena, job->options->model, &job->options->import, &model, job->diag))
         return false;
+    if (model.missing && !job->options->only_to_look) {
+        diag_file_error(job->diag, job->options->model, "its weights are missing: %s",
+                        model.missing);
+        diag_note(job->diag, "put them beside the graph; without them it can be listed and drawn");
+        return false;
+    }
     job->graph = model.graph;
     return true;
 }

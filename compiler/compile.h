@@ -9,6 +9,7 @@
 typedef struct {
     const char *model;
     ImportOptions import;
+    bool only_to_look; /* the graph is printed or drawn, so its weights may be missing */
     bool use_global_stats;
     Strings rule_files;
     Inspection inspection;

@@ -86,6 +86,7 @@ static bool import_source(Arena *arena, Arena *scratch, const Format *format, co
     if (!format->read(scratch, path, &source, &read, diag))
         return false;
     *model = (Model){NULL, format->name, arena_strdup(arena, read.detail)};
+    model->missing = read.missing ? arena_strdup(arena, read.missing) : NULL;
     for (int i = 0; i < read.files.count; i++)
         LIST_PUSH(arena, &model->files, arena_strdup(arena, read.files.items[i]));
     Strings ops = {0};

@@ -15,10 +15,11 @@ typedef struct {
 } OpCount;
 
 typedef struct {
-    Graph *graph;             /* verified; may hold opaque nodes */
-    const char *format;       /* "onnx", "paddle", "tensorflow" or "qir" */
-    const char *detail;       /* for people, as in "opset 17, from pytorch 2.4"; may be empty */
-    Strings files;            /* every file that was read */
+    Graph *graph;        /* verified; may hold opaque nodes */
+    const char *format;  /* "onnx", "paddle", "tensorflow" or "qir" */
+    const char *detail;  /* for people, as in "opset 17, from pytorch 2.4"; may be empty */
+    const char *missing; /* NULL, or which weights are absent: filler stands in, for looking only */
+    Strings files;       /* every file that was read */
     LIST(OpCount) source_ops; /* the model's own operators, by name */
 } Model;
 

@@ -113,6 +113,7 @@ typedef enum {
     CEIL_NONE,
     CEIL_INSIDE, /* rounds the number of places up, but no window starts beyond the image */
     CEIL_ALWAYS,
+    CEIL_TO_ONE, /* rounds down, but an image smaller than the kernel still has one place */
 } CeilMode;
 
 /* Each list has an entry for each spatial axis, or is empty for the default. */

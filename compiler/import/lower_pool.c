@@ -76,6 +76,12 @@ static int64_t ceil_overhang(Arena *arena, WindowAxis w, Dim extent, int64_t spa
     return needed.value > given ? needed.value - given : 0;
 }
 
+/* The padding at the end. Written so that the padded extent is a plain max(..., span). */
+static Dim at_least_one_place(Arena *arena, WindowAxis w, Dim extent, int64_t span) {
+    Dim start = dim_add(arena, extent, w.before);
+    return dim_sub(arena, dim_max(arena, dim_add(arena, start, w.after), dim_of(span)), start);
+}
+
 SlidingAxis lower_sliding_axis(Importer *im, const Sliding *s, int axis, Dim extent,
                                int64_t kernel) {
     WindowAxis w = {entry(s->strides, axis, 1), entry(s->dilations, axis, 1),
@@ -83,6 +89,8 @@ SlidingAxis lower_sliding_axis(Importer *im, const Sliding *s, int axis, Dim ext
     int64_t span = (kernel - 1) * w.dilation + 1, overhang = 0;
     if (s->padding != PADDING_EXPLICIT)
         pad_same(im->arena, &w, extent, span, s->padding == PADDING_SAME_LOWER);
+    else if (s->ceil == CEIL_TO_ONE)
+        w.after = at_least_one_place(im->arena, w, extent, span);
     else if (s->ceil != CEIL_NONE)
         overhang = ceil_overhang(im->arena, w, extent, span, s->ceil);
     w.after = dim_add(im->arena, w.after, dim_of(overhang));

@@ -102,6 +102,7 @@ static Outcome opt(Arguments *a) {
     if (a->data.path && !preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
         return OUTCOME_FAILED;
     a->compile.calibration = a->data;
+    a->compile.only_to_look = !file || is_picture(file);
     Graph *g = compile_graph(a->arena, &a->compile, &a->passes, a->diag);
     if (g && !file)
         graph_print(g, stdout);

@@ -85,6 +85,8 @@ static Outcome info(Arguments *a) {
     Model model;
     if (!import_model(a->arena, a->path, &a->compile.import, &model, a->diag))
         return OUTCOME_FAILED;
+    if (model.missing)
+        diag_warning(a->diag, "the weights are missing: %s", model.missing);
     Inventory inventory = inventory_take(a->arena, model.graph);
     if (a->json)
         print_json(info_json(a->arena, &model, &inventory));

@@ -7,4 +7,3 @@ add_library(qcc-compiler STATIC ${sources})
 set_target_properties(qcc-compiler PROPERTIES OUTPUT_NAME qcc)
 target_link_libraries(qcc-compiler PUBLIC qcc-ir qcc-grammar qcc-passes qcc-codegen
                       PkgConfig::FILE_FORMATS OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
-target_compile_options(qcc-passes PRIVATE ${OpenMP_C_FLAGS})

@@ -5,6 +5,7 @@
 #include "compiler/calibration.h"
 #include "compiler/report.h"
 #include "ir/file.h"
+#include "runtime/host.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -13,6 +14,7 @@ typedef struct {
     Arena *arena;
     const CompileOptions *options;
     Diag *diag;
+    int threads;
     Graph *graph;
     const Graph *original; /* as it was before the first pass that quantizes */
     Samples samples;       /* without data if none was given */
@@ -37,6 +39,18 @@ Ports graph_output_ports(Arena *arena, const Graph *g) {
     return ports_of(arena, &g->outputs);
 }
 
+static Job start_job(Arena *arena, const CompileOptions *options, Diag *diag) {
+    return (Job){arena, options, diag, options->threads ? options->threads : qcc_host_cpus()};
+}
+
+static bool check_supported(const Job *job) {
+    const char *file = job->diag->file;
+    job->diag->file = job->options->model;
+    bool supported = import_check_supported(job->graph, job->diag);
+    job->diag->file = file;
+    return supported;
+}
+
 static bool import(Job *job) {
     Model model;
     if (!import_model(job->arena, job->options->model, &job->options->import, &model, job->diag))
@@ -54,7 +68,7 @@ static bool import(Job *job) {
 /* Reads the first feed too, so that bad data fails before the passes take their time. */
 static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     Samples *samples = &job->samples;
-    *samples = (Samples){NULL, graph_input_ports(job->arena, job->graph), job->options->threads};
+    *samples = (Samples){NULL, graph_input_ports(job->arena, job->graph), job->threads};
     samples->data = samples_open(job->arena, options, job->graph, &samples->inputs, diag);
     Arena *arena = arena_create();
     Feed feed;
@@ -114,7 +128,7 @@ static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *
 }
 
 static bool run_passes(Job *job, const Pipeline *pipeline) {
-    QuantizeOptions quantize = {.threads = job->options->threads};
+    QuantizeOptions quantize = {.threads = job->threads};
     Calibration calibration = {arena_create(), &job->samples, job->options->optimization,
                                &quantize};
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
@@ -138,11 +152,11 @@ static bool named_pipeline(Arena *arena, const Strings *names, Pipeline *pipelin
 
 Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings *pass_names,
                      Diag *diag) {
-    Job job = {arena, options, diag};
+    Job job = start_job(arena, options, diag);
     Pipeline pipeline = pass_names ? (Pipeline){0} : whole_pipeline(arena, true);
     bool ok = (!pass_names || named_pipeline(arena, pass_names, &pipeline, diag)) && import(&job) &&
-              (pass_names || import_check_supported(job.graph, diag)) &&
-              open_calibration_data(&job) && run_passes(&job, &pipeline);
+              (pass_names || check_supported(&job)) && open_calibration_data(&job) &&
+              run_passes(&job, &pipeline);
     dataset_close(job.samples.data);
     return ok ? job.graph : NULL;
 }
@@ -166,7 +180,8 @@ static const char *default_name(Arena *arena, const char *model) {
     name[strnlen(name, LONGEST_NAME)] = '\0';
     if (!*name)
         return "model";
-    return isdigit((unsigned char)*name) ? arena_printf(arena, "model_%s", name) : name;
+    bool needs_prefix = isdigit((unsigned char)*name) || bundle_name_is_taken(name);
+    return needs_prefix ? arena_printf(arena, "model_%s", name) : name;
 }
 
 static bool check_usage(const CompileOptions *options, Diag *diag) {
@@ -211,10 +226,10 @@ static Outcome deliver(Job *job, const char *name) {
 Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
     if (!check_usage(options, diag))
         return OUTCOME_USAGE;
-    Job job = {arena_create(), options, diag};
+    Job job = start_job(arena_create(), options, diag);
     Pipeline pipeline = whole_pipeline(job.arena, options->float_only);
     const char *name = options->name ? options->name : default_name(job.arena, options->model);
-    bool ok = import(&job) && import_check_supported(job.graph, diag) &&
+    bool ok = import(&job) && check_supported(&job) &&
               (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
     Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job, name);

@@ -3,7 +3,6 @@
  * finely than the result can show. A coarser scale for it trades one error for the other, and is
  * headroom besides. How far to go is chosen by a model of both errors. */
 #include "passes/quantize/balance.h"
-#include "passes/quantize/tuning.h"
 
 #include <math.h>
 
@@ -45,7 +44,7 @@ static void grow_to(const Group *group, double level) {
 
 static double modelled_error(const Group *group) {
     /* A typical channel's standard deviation, in steps, less what careful rounding wins back. */
-    const double DEVIATION = TUNE("DEV", 10);
+    const double DEVIATION = 10;
     double of_input = 0, signal = 0, weight_steps = 0;
     for (int64_t c = 0; c < group->inputs; c++) {
         double growth = group->growth[c];
@@ -63,10 +62,11 @@ static double modelled_error(const Group *group) {
     return of_input + weight_steps * signal;
 }
 
-/* The highest level that is nearly the best, since the model does not count headroom. */
+/* The highest level whose error is near the least. The model leaves out clipping, which on unseen
+ * data often costs more than rounding, and which a coarser scale prevents. */
 static double best_level(const Group *group) {
     enum { LEVELS = 16 };
-    const double NEARLY = TUNE("NEARLY", 1.03);
+    const double NEARLY = 1.5;
     double level = 0, levels[LEVELS], errors[LEVELS], least = INFINITY;
     for (int64_t c = 0; c < group->inputs; c++)
         level = fmax(level, group->importance[c]);

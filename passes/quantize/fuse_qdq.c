@@ -17,9 +17,10 @@ static void read_stored_form(Node *n, int operand) {
 
 static bool can_write(const Node *n, const Quant *quant) {
     QuantClass class = n->desc->quant;
+    if (class == QUANT_KEEPS_SCALE && !stored_form(n->in[0]))
+        return n->desc->flags & OP_QUANTIZES && !n->in[0]->type.quant;
     if (class == QUANT_KEEPS_SCALE)
-        return stored_form(n->in[0]) &&
-               node_keeps_scales(n->graph->arena, n, stored_form(n->in[0])->type.quant, quant);
+        return node_keeps_scales(n->graph->arena, n, stored_form(n->in[0])->type.quant, quant);
     return class != QUANT_FLOAT && class != QUANT_WEIGHTS && n->op != OP_DEQUANTIZE && !n->quant;
 }
 
@@ -28,7 +29,7 @@ static bool fuse_into_producer(Node *quantize) {
     Node *producer = v->def;
     if (v->index != 0 || !value_only_user(v) || !can_write(producer, quantize->quant))
         return true;
-    if (producer->desc->quant == QUANT_KEEPS_SCALE)
+    if (producer->desc->quant == QUANT_KEEPS_SCALE && stored_form(producer->in[0]))
         read_stored_form(producer, 0);
     producer->quant = quantize->quant;
     value_replace_uses(quantize->out[0], v);

@@ -42,13 +42,14 @@ static Value *quantized(Graph *g, Value *v) {
 }
 
 static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *options) {
-    const Moments *moments = n->id < options->moment_count ? options->moments[n->id] : NULL;
-    RoundedLayer rounded =
-        round_layer(n->graph->arena, layer, n->in[LAYER_INPUT]->chosen, moments, options->threads);
-    replace_constant(n, LAYER_WEIGHT, rounded.weight);
     const Tensor *bias = value_constant(n->in[LAYER_BIAS]);
+    /* Rounding by the moments counts on the bias being corrected. */
+    bool tuned = n->id < options->moment_count && (bias || !n->in[LAYER_BIAS]);
+    RoundedLayer rounded = round_layer(n->graph->arena, layer, n->in[LAYER_INPUT]->chosen,
+                                       tuned ? options->moments[n->id] : NULL, options->threads);
+    replace_constant(n, LAYER_WEIGHT, rounded.weight);
     float *corrected = rounded.bias_correction.data;
-    if (!corrected || (n->in[LAYER_BIAS] && !bias))
+    if (!corrected)
         return;
     for (int64_t o = 0; bias && o < layer->outputs; o++)
         corrected[o] += (float)tensor_get(bias, o);

@@ -3,7 +3,6 @@
 #include "ir/ops/product.h"
 #include "passes/quantize/dense.h"
 #include "passes/quantize/roles.h"
-#include "passes/quantize/tuning.h"
 
 enum {
     MAX_BLOCK = 768,
@@ -94,7 +93,7 @@ static TapRows sample_patches(Arena *arena, const Node *n, const Layer *layer, O
         walks[1] = walk_of(n, layer, x, 1);
         places = x->shape[0] * walks[0].places * walks[1].places;
     }
-    int64_t count = ((int64_t)TUNE("PATCHES", PATCH_BUDGET) + sampling.runs - 1) / sampling.runs;
+    int64_t count = (PATCH_BUDGET + sampling.runs - 1) / sampling.runs;
     count = count < places ? count : places;
     TapRows rows = {0};
     for (int64_t i = 0; i < count; i++) {

@@ -2,7 +2,6 @@
  * and one clipped element costs as much as thousands of rounded ones, so ranges get headroom: the
  * more, the further apart the highest maxima lie and the fewer elements were seen. */
 #include "passes/quantize/extremes.h"
-#include "passes/quantize/tuning.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,71 +14,147 @@ static double reach(const Tail *tail) {
     return fmax(tail->top[0], 0);
 }
 
-/* The mean excess over the lowest entry, which estimates the scale of an exponential tail. */
-static double decay(const Tail *tail) {
-    if (tail->top[TAIL - 1] == -INFINITY)
+static bool is_full(const Tail *tail) {
+    return tail->top[TAIL - 1] > -INFINITY;
+}
+
+/* The mean excess over the lowest entry, which estimates the scale of an exponential tail. It
+ * leaves out the `skipped` highest. */
+static double decay(const Tail *tail, int skipped) {
+    if (!is_full(tail))
         return reach(tail) / 8;
     double excess = 0;
-    for (int i = 0; i < TAIL - 1; i++)
+    for (int i = skipped; i < TAIL - 1; i++)
         excess += (double)tail->top[i] - tail->top[TAIL - 1];
-    return excess / (TAIL - 1);
+    return excess / (TAIL - 1 - skipped);
 }
 
 /* The headroom, in units of decay, at which clipping and rounding such a tail to 255 steps cost the
  * same at the margin: ln(BREAK_EVEN / elements). The logarithm is piecewise linear, since libm's
  * differs between machines. */
 static double decays_of_headroom(int64_t elements) {
-    const double BREAK_EVEN = TUNE("BE", 4e5), LN_2 = 0.693, MOST = TUNE("MOST", 6);
+    const double BREAK_EVEN = 4e5, LN_2 = 0.693, MOST = 6;
     int exponent;
     double fraction = frexp(BREAK_EVEN / (double)elements, &exponent);
     return fmin(fmax((exponent + 2 * fraction - 2) * LN_2, 0), MOST);
 }
 
-static float widened(const Tail *tail, double headroom) {
-    return (float)fmin(fmax(tail->top[0] + headroom, 0), FLT_MAX);
+static float widened(const Tail *tail, double decays) {
+    return (float)fmin(fmax(tail->top[0] + decays * decay(tail, 0), 0), FLT_MAX);
 }
 
 static int compare_floats(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* One side of each channel's range, as a distance from zero. */
-static void expect_side(const Extremes *e, const Tail *tails, float *side) {
-    const Tail *whole = &tails[e->channels];
-    double decays = decays_of_headroom(e->rows), relative = 0;
+/* One side of zero, over a value's channels. */
+typedef struct Side {
+    const Extremes *extremes;
+    const Tail *tails;
+    const struct Side *opposite;
+    double typical;        /* the median reach of the channels that have any */
+    double relative_decay; /* their mean decay over reach */
+} Side;
+
+static Side survey_side(const Extremes *e, const Tail *tails, float *scratch) {
+    Side side = {e, tails};
     int active = 0;
     for (int c = 0; c < e->channels; c++)
         if (tails[c].top[0] > 0) {
-            relative += fmin(decay(&tails[c]) / reach(&tails[c]), 0.5);
-            side[active++] = tails[c].top[0];
+            side.relative_decay += fmin(decay(&tails[c], 0) / reach(&tails[c]), 0.5);
+            scratch[active++] = tails[c].top[0];
         }
-    qsort(side, (size_t)active, sizeof *side, compare_floats);
-    float typical = active ? side[active / 2] : 0, limit = widened(whole, decays * decay(whole));
-    for (int c = 0; c < e->channels; c++) {
-        /* Six samples estimate a decay badly, so the other channels have half the say. */
-        double pooled = active ? relative / active * reach(&tails[c]) : 0;
-        side[c] = widened(&tails[c], decays * (decay(&tails[c]) + pooled) / 2);
-        /* What was hardly ever on this side of zero may yet behave as its neighbours do. */
-        if (tails[c].top[TAIL - 1] <= 0 && whole->top[TAIL - 1] > -INFINITY)
-            side[c] = fmaxf(side[c], typical * (float)TUNE("QUIET", 0.25));
-        side[c] = fminf(side[c], limit);
+    qsort(scratch, (size_t)active, sizeof *scratch, compare_floats);
+    side.typical = active ? scratch[active / 2] : 0;
+    side.relative_decay /= active ? active : 1;
+    return side;
+}
+
+/* A channel that was hardly ever on this side of zero may yet behave as its neighbours do, unless
+ * the other side shows it to be smaller than they are. After a rectifier such as GELU it does not:
+ * there, a channel is close to zero because it is switched off. */
+static double least_reach(const Side *side, int channel) {
+    const Tail *tail = &side->tails[channel], *other = &side->opposite->tails[channel];
+    if (!is_full(tail) || tail->top[TAIL - 1] > 0)
+        return 0;
+    int whole = side->extremes->channels;
+    bool rectified = side->tails == side->extremes->above &&
+                     reach(&side->tails[whole]) > 4 * reach(&side->opposite->tails[whole]);
+    bool known_size = other->top[TAIL - 1] > 0 && !rectified;
+    return side->typical * (known_size ? fmin(reach(other) / side->opposite->typical, 1) : 1);
+}
+
+/* How far a channel's range goes, as judged without its `skipped` highest samples. */
+static double expected_reach(const Side *side, int channel, double decays, int skipped) {
+    const Tail *tail = &side->tails[channel];
+    double top = tail->top[skipped];
+    /* So few samples estimate a decay badly, so the other channels have half the say. */
+    double pooled = side->relative_decay * fmax(top, 0);
+    double expected = top + decays * (decay(tail, skipped) + pooled) / 2;
+    return fmax(expected, least_reach(side, channel));
+}
+
+/* The squared error of rounding all elements and clipping each channel's highest sample, had that
+ * sample been unseen. */
+static double cost_of_headroom(const Side *side, double decays) {
+    /* Of one step in 255, less what is exactly zero, and since clipping comes in clusters. */
+    const double ROUNDING = 0.2 / (255.0 * 255 * 12);
+    double cost = 0;
+    for (int c = 0; c < side->extremes->channels; c++) {
+        double expected = expected_reach(side, c, decays, 1), seen = reach(&side->tails[c]);
+        double width = expected + reach(&side->opposite->tails[c]),
+               clipped = fmax(seen - expected, 0);
+        double size = fmax(seen, side->typical) + reach(&side->opposite->tails[c]);
+        cost += (ROUNDING * (double)side->extremes->rows * width * width + clipped * clipped) /
+                (size * size);
     }
+    return cost;
+}
+
+/* Real tails are not exponential. The more channels there are to try a headroom on, the more that
+ * trial counts beside the formula. */
+static double validated_decays(const Side *side) {
+    const Extremes *e = side->extremes;
+    double formula = decays_of_headroom(e->rows), best = 0, least = INFINITY;
+    if (!is_full(&side->tails[e->channels]) || side->typical == 0)
+        return formula;
+    for (int i = 0; i <= 12; i++) {
+        double decays = i * i / 4.0, cost = cost_of_headroom(side, decays);
+        best = cost < least ? decays : best;
+        least = fmin(least, cost);
+    }
+    enum { FORMULA_WEIGHT = 32 }; /* in channels */
+    return (best * e->channels + formula * FORMULA_WEIGHT) / (e->channels + FORMULA_WEIGHT);
+}
+
+/* One side of each channel's range, as a distance from zero. */
+static void expect_side(const Side *side, float limit, float *reaches) {
+    double decays = validated_decays(side);
+    for (int c = 0; c < side->extremes->channels; c++)
+        reaches[c] = (float)fmin(expected_reach(side, c, decays, 0), limit);
+}
+
+/* Given the whole tensor's reaches in the first entries, narrows them for each channel. */
+static void expect_channels(const Extremes *e, float *down, float *up) {
+    float lowest = down[0], highest = up[0];
+    Side below = survey_side(e, e->below, down), above = survey_side(e, e->above, up);
+    below.opposite = &above;
+    above.opposite = &below;
+    expect_side(&below, lowest, down);
+    expect_side(&above, highest, up);
 }
 
 static const Range *range_of(Arena *arena, const Extremes *e, RangeMethod method) {
     const Tail *above = &e->above[e->channels], *below = &e->below[e->channels];
     if (!e->channels || e->has_infinity || above->top[0] == -INFINITY)
         return NULL;
-    int count = method == RANGES_EXPECTED && e->rows >= TUNE("ROWS", LEAST_ROWS) ? e->channels : 1;
+    int count = method == RANGES_EXPECTED && e->rows >= LEAST_ROWS ? e->channels : 1;
     float *min = NEW_ARRAY(arena, float, count), *max = NEW_ARRAY(arena, float, count);
-    if (count > 1) {
-        expect_side(e, e->above, max);
-        expect_side(e, e->below, min);
-    } else {
-        double decays = method == RANGES_PLAIN ? 0 : decays_of_headroom(e->rows * e->channels);
-        max[0] = widened(above, decays * decay(above));
-        min[0] = widened(below, decays * decay(below));
-    }
+    double decays = method == RANGES_PLAIN ? 0 : decays_of_headroom(e->rows * e->channels);
+    max[0] = widened(above, decays);
+    min[0] = widened(below, decays);
+    if (count > 1)
+        expect_channels(e, min, max);
     for (int c = 0; c < count; c++)
         min[c] = 0.0f - min[c];
     Range *range = NEW(arena, Range);

@@ -6,7 +6,6 @@
 
 #include "passes/quantize/dense.h"
 #include "passes/quantize/moments.h"
-#include "passes/quantize/tuning.h"
 #include "qcc/arithmetic.h"
 
 #include <stdlib.h>
@@ -117,9 +116,9 @@ static Position *order_positions(Arena *arena, const Work *work, const MomentBlo
 static const float *factor_covariance(Arena *arena, const MomentBlock *block, int64_t patches,
                                       const Position *positions) {
     int64_t size = block->size, side = dense_padded(size);
-    double doubt = TUNE("DOUBT", 0.25) * (double)size / (double)patches, damping = 1.0 / 12;
+    double doubt = (double)size / (double)patches, damping = 1.0 / 12;
     for (int64_t i = 0; i < size; i++)
-        damping += TUNE("DAMP", 0.01) * positions[i].variance / (double)size;
+        damping += 0.01 * positions[i].variance / (double)size;
     float *h = NEW_ARRAY(arena, float, side *side);
     for (int64_t i = 0; i < side; i++) {
         h[i * side + i] = i < size ? (float)(positions[i].variance * (1 + doubt) + damping) : 1;

@@ -1,7 +1,6 @@
 #include "passes/quantize/storage.h"
 
 #include "passes/quantize/roles.h"
-#include "passes/quantize/tuning.h"
 
 #include <math.h>
 
@@ -19,7 +18,7 @@ static bool needs_channel_scales(const Range *range) {
         widest = fmax(widest, width);
         sum += width;
     }
-    return range && widest * range->count > TUNE("SPREAD", 4) * sum;
+    return range && widest * range->count > 4 * sum;
 }
 
 /* A gate or an offset is small beside what it is spread over: 8 bits would save no time. */
@@ -38,8 +37,11 @@ static void add_use(Arena *arena, const Use *use, const Facts *all, Facts *facts
     } else {
         const Facts *result = &all[n->out[0]->id];
         facts->leads_to_int8 |= result->leads_to_int8 && !is_broadcast(use);
-        /* A need passes back through a float tail, but not along a chain of residuals. */
-        facts->needs_float |= result->needs_float && !result->leads_to_int8 && !node_is_for_int8(n);
+        /* A need passes back through a float tail, and through a plain move, which cannot convert.
+         * It does not run along a chain of residuals. */
+        bool only_moved = use_keeps_scale(use) && value_only_user(n->in[0]);
+        facts->needs_float |=
+            result->needs_float && (only_moved || !result->leads_to_int8) && !node_is_for_int8(n);
         facts->needs_float |= use_keeps_scale(use) && !node_channel_map(arena, n) &&
                               needs_channel_scales(n->in[0]->range);
     }

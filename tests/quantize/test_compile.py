@@ -109,6 +109,12 @@ def test_sample_that_is_not_finite(qcc, cnn, tmp_path, bad, word):
     assert not (tmp_path / "b").exists()
 
 
+@pytest.mark.parametrize("stem, name", [("time", "model_time"), ("3d net.v2", "model_3d_net_v2")])
+def test_any_file_name_gives_a_bundle_name(qcc, cnn, tmp_path, stem, name):
+    model = cnn[0].rename(tmp_path / f"{stem}.onnx")
+    assert read_report(qcc.compile(model, tmp_path / "b"))["name"] == name
+
+
 def test_stop_after_writes_no_bundle(qcc, cnn, tmp_path):
     qcc.compile(cnn[0], tmp_path / "b", "--stop-after", "choose-scales", calib=cnn[1])
     assert not (tmp_path / "b").exists()

@@ -83,7 +83,7 @@ TEST(a_residual_network_is_u8_throughout) {
                       "%p = max_pool %b {kernel = [2, 2]}\n"
                       "%q = avg_pool %p {kernel = [3, 3]}\n"
                       "%y = conv %q, %w\noutput %y\n");
-    assert_steps(t, "transpose:f32 quantize:u8 conv:u8 conv:u8 max_pool:u8 avg_pool:u8 conv:f32");
+    assert_steps(t, "transpose:u8 conv:u8 conv:u8 max_pool:u8 avg_pool:u8 conv:f32");
     assert_int_equal(find(t, OP_MAX_POOL)->quant->count, 8);
 }
 

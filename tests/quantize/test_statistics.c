@@ -70,5 +70,17 @@ TEST(headroom_goes_to_long_tails_and_quiet_channels) {
     assert_true(range->max[0] == 6 && range->max[1] > 3 && range->max[2] > 0.1f);
 }
 
-TEST_MAIN(CASE(shards_merge_exactly_in_any_order), CASE(plain_ranges_are_the_extremes_without_nan),
+/* As after GELU: channel 0 is just below zero because it is off, not because it is small. */
+TEST(a_rectified_channel_that_never_fired_gets_room_to) {
+    Tensor samples[SAMPLES];
+    Value *x = add_input(t, samples);
+    for (int i = 0; i < SAMPLES * ROWS * CHANNELS; i++) {
+        float *element = (float *)samples[i / (ROWS * CHANNELS)].data + i % (ROWS * CHANNELS);
+        *element = i % CHANNELS ? fmaxf(3 * *element, -0.17f) : -0.001f;
+    }
+    assert_true(range_by(t, x, samples, RANGES_EXPECTED)->max[0] > 2);
+}
+
+TEST_MAIN(CASE(a_rectified_channel_that_never_fired_gets_room_to),
+          CASE(shards_merge_exactly_in_any_order), CASE(plain_ranges_are_the_extremes_without_nan),
           CASE(an_infinity_leaves_no_range), CASE(headroom_goes_to_long_tails_and_quiet_channels))

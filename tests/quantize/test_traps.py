@@ -63,6 +63,14 @@ def channels_of_unlike_size(net):
 
 
 @trap
+def small_positive_features_beside_large_signed_ones(net):
+    sizes = np.repeat([1e-2, 1e3], 8).astype(np.float32)
+    y = net.op("MatMul", net.input("x", "batch", 16), net.normal(16, 8) / sizes[:, None])
+    lows = np.repeat([0.1, -1], 8)
+    return Trap([y], lambda n: {"x": net.rng.uniform(lows, 1, (n, 16)).astype(np.float32) * sizes})
+
+
+@trap
 def boxes_beside_scores(net):
     x = net.relu(net.conv(image(net), 8, 16))
     boxes = net.op("Mul", net.op("Sigmoid", net.conv(x, 16, 4)), 640)
@@ -218,7 +226,7 @@ def nan_at_masked_positions(net):
 
 
 def judge(qcc, folder: Path, net: Net, case: Trap):
-    """Returns the report. The test inputs are new, and milder than the calibration data."""
+    """Returns the report. The test inputs are a fresh draw."""
     draw = case.draw or (lambda n: {"x": net.normal(n, *IMAGE)})
     model = net.save(folder, *case.outputs, **case.saving)
     bundle, inputs = qcc.compile(model, folder / "bundle", calib=draw(96)), draw(5)

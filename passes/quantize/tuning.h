@@ -1,1 +1,0 @@
-#define TUNE(name, value) (value)

@@ -145,8 +145,8 @@ static void add_patches(Moments *m, Observation seen, Sampling sampling) {
         return;
     Arena *arena = arena_create();
     TapRows rows = sample_patches(arena, m->layer, &layer, seen, sampling);
-    int threads = layer.depth > MAX_BLOCK ? dense_threads(sampling.threads) : 1;
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    /* Narrow layers are done before a thread would wake. */
+#pragma omp parallel for if (layer.depth > MAX_BLOCK) num_threads(dense_threads(sampling.threads))
     for (int64_t i = 0; i < m->block_count; i++)
         add_to_block(&m->blocks[i], &layer, &rows);
     m->patches += rows.count / layer.taps;

@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from harness import sqnr_db
+
 
 class Net:
     """Each method that adds a node returns the name of its result."""
@@ -91,3 +93,11 @@ def small_cnn(folder: Path) -> tuple[Path, Net]:
 
 def read_report(bundle: Path) -> dict[str, Any]:
     return json.loads((bundle / "report.json").read_text())
+
+
+def worst_sqnr_db(expected, actual, axis: int | None) -> float:
+    """Of the whole, or of the worst slice along `axis`."""
+    if axis is None:
+        return sqnr_db(expected, actual)
+    pairs = zip(np.moveaxis(expected, axis, 0), np.moveaxis(actual, axis, 0), strict=True)
+    return min(sqnr_db(*pair) for pair in pairs)

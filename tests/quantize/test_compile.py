@@ -86,6 +86,16 @@ def test_integer_output_is_judged_by_what_it_is_made_from(qcc, tmp_path):
     assert 30 < best["sqnr_db"] == direct["sqnr_db"] < 60
 
 
+def test_rows_that_the_data_counts_are_judged_likewise(qcc, tmp_path):
+    net = Net()
+    scores = net.dense(net.input("x", "batch", 16), 16, 8)
+    places = net.op("Transpose", net.op("NonZero", net.op("Greater", scores, 1.0)))
+    model = net.save(tmp_path, net.op("GatherND", scores, places))
+    bundle = qcc.compile(model, tmp_path / "b", calib={"x": net.normal(64, 16)})
+    [output] = read_report(bundle)["outputs"]
+    assert output["sqnr_is_indirect"] and 30 < output["sqnr_db"] < 60
+
+
 def test_random_data_is_for_timing_only(qcc, cnn, tmp_path):
     done = qcc("compile", cnn[0], "--calib", "random", "-o", tmp_path / "b")
     assert "timing only" in done.stderr

@@ -3,21 +3,14 @@
 import json
 
 import numpy as np
-
-from harness import sqnr_db
+from nets import worst_sqnr_db
 
 ISAS = ("portable", "avx2", "avx-vnni", "avx512-vnni")
 
 
 def worst_sqnr(case, rule, outputs):
-    worst = np.inf
-    for file in (case / "expected").glob("*.npy"):
-        pair, axis = (np.load(file), outputs[file.stem]), rule["per_channel_axis"]
-        pairs = (
-            [pair] if axis is None else zip(*(np.moveaxis(a, axis, 0) for a in pair), strict=True)
-        )
-        worst = min(worst, *(sqnr_db(*each) for each in pairs))
-    return worst
+    files, axis = (case / "expected").glob("*.npy"), rule["per_channel_axis"]
+    return min(worst_sqnr_db(np.load(file), outputs[file.stem], axis) for file in files)
 
 
 def test_every_case_under_every_instruction_set(qcc, shared, tmp_path):

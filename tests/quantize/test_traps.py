@@ -1,11 +1,12 @@
 """One model for each kind of fault that quantizers are prone to, judged by ONNX Runtime."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pytest
-from nets import Net, read_report
+from nets import Net, read_report, worst_sqnr_db
 from onnx import TensorProto
 
 from harness import onnxruntime_outputs, sqnr_db
@@ -16,12 +17,12 @@ IMAGE = (8, 10, 10)
 @dataclass
 class Trap:
     outputs: list[str]
-    draw: object = None  # gives the inputs of that many samples; images by default
+    draw: Callable | None = None  # gives the inputs of that many samples; images by default
     slices: int | None = None  # an axis whose every slice must be accurate by itself
     saving: dict = field(default_factory=dict)
 
 
-TRAPS = []
+TRAPS: list[object] = []
 
 
 def trap(function):
@@ -206,6 +207,21 @@ def constant_on_the_left(net):
     return Trap([y], lambda n: {"x": net.normal(n, 6, 16)})
 
 
+@trap
+def recurrent_layer(net):
+    x = net.dense(net.input("x", "batch", 5, 12), 12, 12)
+    weights = (net.normal(2, 32, width) / 4 for width in (12, 8))
+    x = net.op(
+        "LSTM",
+        net.op("Transpose", x, perm=[1, 0, 2]),
+        *weights,
+        hidden_size=8,
+        direction="bidirectional",
+    )
+    y = net.dense(net.op("Transpose", x, perm=[2, 0, 1, 3]), 8, 4)
+    return Trap([y], lambda n: {"x": net.normal(n, 5, 12)})
+
+
 def masked_rows(net):
     """Rows that are 0 / 0 where `keep` is 0, and how to draw such inputs."""
     x, keep = net.input("x", "batch", 6, 16), net.input("keep", "batch", 6, 1)
@@ -232,17 +248,9 @@ def judge(qcc, folder: Path, net: Net, case: Trap):
     bundle, inputs = qcc.compile(model, folder / "bundle", calib=draw(96)), draw(5)
     actual = qcc.run(bundle, inputs)
     expected = onnxruntime_outputs(model, inputs)
-    assert len(actual) == len(expected)
-    for got, want in zip(
-        map(actual.get, sorted(actual)), map(expected.get, sorted(expected)), strict=True
-    ):
-        axis = case.slices
-        pairs = (
-            [(want, got)]
-            if axis is None
-            else zip(*(np.moveaxis(a, axis, 0) for a in (want, got)), strict=True)
-        )
-        assert min(sqnr_db(*pair) for pair in pairs) >= 30
+    assert actual.keys() == expected.keys()
+    for name, values in expected.items():
+        assert worst_sqnr_db(values, actual[name], case.slices) >= 30
     return read_report(bundle)
 
 
@@ -272,6 +280,13 @@ def test_sum_that_would_overflow_stays_float(qcc, tmp_path):
     y = net.op("MatMul", net.input("x", "batch", length), np.ones((length, 2)))
     case = Trap([y], lambda n: {"x": np.ones((min(n, 8), length), np.float32)})
     assert "overflow" in judge(qcc, tmp_path, net, case)["layers"][0]["reason"]
+
+
+def test_model_without_products(qcc, tmp_path):
+    net = Net()
+    report = judge(qcc, tmp_path, net, Trap([net.relu(image(net)), "x"]))
+    assert report["layers"] == []
+    assert [output["sqnr_db"] for output in report["outputs"]] == [200, 200]
 
 
 @pytest.mark.parametrize("form", ["batches", "widths"])

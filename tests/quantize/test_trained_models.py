@@ -59,7 +59,11 @@ def test_distilbert_sentiment(qcc, exported, tmp_path):
 @pytest.mark.long
 def test_vit(qcc, exported, shared, tmp_path):
     calib, unseen = (
-        samples.photos(sorted(shared.glob(f"corpus/imagenet/{part}/*.jpg"))[::step])
+        {
+            "pixel_values": samples.photos(
+                sorted(shared.glob(f"corpus/imagenet/{part}/*.jpg"))[::step]
+            )["input"]
+        }
         for part, step in (("calib", 2), ("eval", 10))
     )
     bundle = qcc.compile(exported("vit"), tmp_path / "bundle", calib=calib)
@@ -76,18 +80,18 @@ def stretched(files, height, width, bgr, offset, divisor):
     return np.ascontiguousarray(((pixels - offset) / divisor).transpose(0, 3, 1, 2))
 
 
-# The last column is the mean SQNR of ONNX Runtime 1.24's static quantizer on such data.
+# The last column is the least mean SQNR: about 3 dB above what one scale for each tensor gives.
 CORPUS_MODELS = [
-    ("fastestdet", "input.1", "coco128/images", (352, 352, True, 0, 255), 13.2),
-    ("ultraface_rfb_320", "input", "coco128/images", (240, 320, False, 127, 128), 43.6),
-    ("yunet_n_320", "input", "coco128/images", (320, 320, True, 0, 1), 23.8),
-    ("ppocr_cls", "x", "words/calib", (48, 192, True, 127.5, 127.5), 19.1),
+    ("fastestdet", "input.1", "coco128/images", (352, 352, True, 0, 255), 16.5),
+    ("ultraface_rfb_320", "input", "coco128/images", (240, 320, False, 127, 128), 48.5),
+    ("yunet_n_320", "input", "coco128/images", (320, 320, True, 0, 1), 27),
+    ("ppocr_cls", "x", "words/calib", (48, 192, True, 127.5, 127.5), 22),
 ]
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name, input_name, folder, preparation, peer_db", CORPUS_MODELS)
-def test_light_networks(qcc, shared, tmp_path, name, input_name, folder, preparation, peer_db):
+@pytest.mark.parametrize("name, input_name, folder, preparation, least_db", CORPUS_MODELS)
+def test_light_networks(qcc, shared, tmp_path, name, input_name, folder, preparation, least_db):
     model = shared / "corpus" / "onnx" / f"{name}.onnx"
     images = stretched(sorted(shared.glob(f"corpus/{folder}/*.jpg")), *preparation)
     bundle = qcc.compile(model, tmp_path / "bundle", calib={input_name: images[::2]})
@@ -95,7 +99,7 @@ def test_light_networks(qcc, shared, tmp_path, name, input_name, folder, prepara
     actual = qcc.run(bundle, {input_name: images[1::2]})
     runs = [onnxruntime_outputs(model, {input_name: image[None]}) for image in images[1::2]]
     scores = [sqnr_db(np.concatenate([run[key] for run in runs]), actual[key]) for key in actual]
-    assert np.mean(scores) > peer_db
+    assert np.mean(scores) > least_db
 
 
 @pytest.mark.long

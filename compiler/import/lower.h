@@ -11,7 +11,7 @@
 #include "ir/ops/resize.h"
 #include "ir/ops/window.h"
 
-/* Nodes and constants: lower.c. */
+/* Nodes and constants: lower.c and lower_formula.c. */
 
 /* As in LOWER(im, OP_ADD, NULL, a, b). */
 #define LOWER(im, op, attrs, ...) import_built(im, BUILD((im)->g, op, attrs, __VA_ARGS__))
@@ -30,6 +30,19 @@ Value *lower_cast(Importer *im, Value *x, Elem to);
 /* floor, ceil or, for OP_CAST, the integer part, as `to`. Keeps a scaled extent such as
  * floor(height * 0.5) known. */
 Value *lower_to_whole(Importer *im, Opcode op, Value *x, Elem to);
+
+typedef enum {
+    FORMULA_RECIPROCAL,
+    FORMULA_EXPM1,
+    FORMULA_LOG1P,
+    FORMULA_SINH,
+    FORMULA_COSH,
+    FORMULA_ASINH,
+    FORMULA_ACOSH,
+    FORMULA_ATANH,
+} Formula;
+
+Value *lower_formula(Importer *im, Formula formula, Value *x);
 
 Value *lower_const(Importer *im, Tensor t);
 Value *lower_scalar(Importer *im, Elem elem, double value);
@@ -100,6 +113,17 @@ Dim lower_scaled_extent(Importer *im, Dim extent, float scale);
 /* If `attrs.shape` is empty, it follows from `attrs.scales`, and aligned corners are those of
  * that whole shape. */
 Value *lower_resize(Importer *im, Value *x, ResizeAttrs attrs);
+
+typedef enum { OUTSIDE_ZEROS, OUTSIDE_BORDER, OUTSIDE_REFLECTION } Outside;
+
+typedef struct {
+    ResizeMode mode;
+    Outside outside;
+    bool align_corners;
+} Sampling;
+
+/* x, with channels first, at the points of `grid`, whose coordinates run from -1 to 1. */
+Value *lower_grid_sample(Importer *im, Value *x, Value *grid, Sampling s);
 
 /* Sliding over 1 to 3 spatial axes: lower_conv.c and lower_pool.c. */
 

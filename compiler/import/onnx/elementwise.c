@@ -16,10 +16,6 @@ static Value *exceeds(Importer *im, Value *x, double bound) {
     return lower_binary(im, OP_LESS, number(im, x, bound), x);
 }
 
-static Value *reciprocal_of(Importer *im, Value *x) {
-    return lower_binary(im, OP_DIV, number(im, x, 1), x);
-}
-
 static void unary(Importer *im) {
     import_result(im, 0, lower_unary(im, im->argument, operand(im)));
 }
@@ -151,10 +147,6 @@ static void shrink(Importer *im) {
     import_result(im, 0, lower_cast(im, y, operand(im)->type.elem));
 }
 
-static void reciprocal(Importer *im) {
-    import_result(im, 0, reciprocal_of(im, operand(im)));
-}
-
 static void is_inf(Importer *im) {
     /* Nothing equals NaN. */
     double low = import_int(im, "detect_negative", 1) ? -INFINITY : NAN;
@@ -163,77 +155,20 @@ static void is_inf(Importer *im) {
     import_result(im, 0, lower_binary(im, OP_OR, is_low, lower_with_number(im, OP_EQUAL, x, high)));
 }
 
-/* The forms below are chosen not to cancel near 0. */
-
-static Value *cosh_of(Importer *im, Value *x) {
-    Value *e = lower_unary(im, OP_EXP, x);
-    return lower_with_number(im, OP_MUL, lower_binary(im, OP_ADD, e, reciprocal_of(im, e)), 0.5);
-}
-
-static void hyperbolic_cosine(Importer *im) {
-    import_result(im, 0, cosh_of(im, operand(im)));
-}
-
-static void hyperbolic_sine(Importer *im) {
-    Value *x = operand(im), *slope = lower_unary(im, OP_TANH, x);
-    import_result(im, 0, lower_binary(im, OP_MUL, slope, cosh_of(im, x)));
-}
-
-static void exp_minus_one(Importer *im) {
-    Value *x = operand(im),
-          *slope = lower_unary(im, OP_TANH, lower_with_number(im, OP_MUL, x, 0.5));
-    Value *sum = lower_with_number(im, OP_ADD, lower_unary(im, OP_EXP, x), 1);
-    import_result(im, 0, lower_binary(im, OP_MUL, slope, sum));
-}
-
-/* log(u) + (x - (u - 1)) / u with u = 1 + x: the second term is what rounding u lost. */
-static Value *log1p_of(Importer *im, Value *x) {
-    Value *u = lower_with_number(im, OP_ADD, x, 1), *rough = lower_unary(im, OP_LOG, u);
-    Value *lost = lower_binary(im, OP_SUB, x, lower_with_number(im, OP_SUB, u, 1));
-    Value *exact = lower_binary(im, OP_ADD, rough, lower_binary(im, OP_DIV, lost, u));
-    return lower_select(im, lower_with_number(im, OP_LESS, lower_unary(im, OP_ABS, x), 1), exact,
-                        rough);
-}
-
-static void log_one_plus(Importer *im) {
-    import_result(im, 0, log1p_of(im, operand(im)));
-}
-
-static void inverse_tanh(Importer *im) {
-    Value *x = operand(im), *up = log1p_of(im, x), *down = log1p_of(im, lower_unary(im, OP_NEG, x));
-    import_result(im, 0, lower_with_number(im, OP_MUL, lower_binary(im, OP_SUB, up, down), 0.5));
-}
-
-static Value *root_of_sum(Importer *im, Value *x, double addend) {
-    return lower_unary(im, OP_SQRT, lower_with_number(im, OP_ADD, x, addend));
-}
-
-static void inverse_cosh(Importer *im) {
-    Value *x = operand(im), *below = root_of_sum(im, x, -1);
-    Value *root = lower_binary(im, OP_MUL, below, root_of_sum(im, x, 1));
-    import_result(
-        im, 0, log1p_of(im, lower_binary(im, OP_ADD, lower_with_number(im, OP_SUB, x, 1), root)));
-}
-
-/* log1p(a + a * a / (1 + sqrt(1 + a * a))) for a = |x|, with the quotient divided through by a. */
-static void inverse_sinh(Importer *im) {
-    Value *x = operand(im), *size = lower_unary(im, OP_ABS, x), *r = reciprocal_of(im, size);
-    Value *root = root_of_sum(im, lower_binary(im, OP_MUL, r, r), 1);
-    Value *part = lower_binary(im, OP_DIV, size, lower_binary(im, OP_ADD, r, root));
-    Value *y = log1p_of(im, lower_binary(im, OP_ADD, size, part));
-    import_result(im, 0, lower_binary(im, OP_MUL, y, lower_unary(im, OP_SIGN, x)));
+static void formula(Importer *im) {
+    import_result(im, 0, lower_formula(im, im->argument, operand(im)));
 }
 
 const ImportRow onnx_elementwise_rows[] = {
     {"Abs", unary, OP_ABS},
     {"Acos", unary, OP_ACOS},
-    {"Acosh", inverse_cosh},
+    {"Acosh", formula, FORMULA_ACOSH},
     {"Add", binary, OP_ADD},
     {"And", binary, OP_AND},
     {"Asin", unary, OP_ASIN},
-    {"Asinh", inverse_sinh},
+    {"Asinh", formula, FORMULA_ASINH},
     {"Atan", unary, OP_ATAN},
-    {"Atanh", inverse_tanh},
+    {"Atanh", formula, FORMULA_ATANH},
     {"BitwiseAnd", binary, OP_AND},
     {"BitwiseNot", unary, OP_NOT},
     {"BitwiseOr", binary, OP_OR},
@@ -242,13 +177,13 @@ const ImportRow onnx_elementwise_rows[] = {
     {"Celu", celu, .limits = "positive `alpha`"},
     {"Clip", clip},
     {"Cos", unary, OP_COS},
-    {"Cosh", hyperbolic_cosine},
+    {"Cosh", formula, FORMULA_COSH},
     {"Div", binary, OP_DIV},
     {"Elu", elu},
     {"Equal", binary, OP_EQUAL},
     {"Erf", unary, OP_ERF},
     {"Exp", unary, OP_EXP},
-    {"Expm1", exp_minus_one},
+    {"Expm1", formula, FORMULA_EXPM1},
     {"Floor", whole, OP_FLOOR},
     {"GeGLU", gelu, true},
     {"Gelu", gelu},
@@ -262,7 +197,7 @@ const ImportRow onnx_elementwise_rows[] = {
     {"Less", binary, OP_LESS},
     {"LessOrEqual", binary, OP_LESS_EQUAL},
     {"Log", unary, OP_LOG},
-    {"Log1p", log_one_plus},
+    {"Log1p", formula, FORMULA_LOG1P},
     {"Max", variadic, OP_MAX},
     {"Mean", mean},
     {"Min", variadic, OP_MIN},
@@ -274,7 +209,7 @@ const ImportRow onnx_elementwise_rows[] = {
     {"Or", binary, OP_OR},
     {"PRelu", binary, OP_PRELU},
     {"Pow", power},
-    {"Reciprocal", reciprocal},
+    {"Reciprocal", formula, FORMULA_RECIPROCAL},
     {"Relu", unary, OP_RELU},
     {"Round", unary, OP_ROUND},
     {"Selu", selu},
@@ -282,7 +217,7 @@ const ImportRow onnx_elementwise_rows[] = {
     {"Sigmoid", unary, OP_SIGMOID},
     {"Sign", unary, OP_SIGN},
     {"Sin", unary, OP_SIN},
-    {"Sinh", hyperbolic_sine},
+    {"Sinh", formula, FORMULA_SINH},
     {"Softplus", unary, OP_SOFTPLUS},
     {"Softsign", softsign},
     {"Sqrt", unary, OP_SQRT},

@@ -170,9 +170,12 @@ static void square(Importer *im) {
     paddle_result(im, lower_binary(im, OP_MUL, paddle_x(im), paddle_x(im)));
 }
 
-static void reciprocal(Importer *im) {
-    Value *x = im->argument ? lower_unary(im, im->argument, real_x(im)) : real_x(im);
-    paddle_result(im, lower_binary(im, OP_DIV, lower_scalar(im, ELEM_F32, 1), x));
+static void formula(Importer *im) {
+    paddle_result(im, lower_formula(im, im->argument, real_x(im)));
+}
+
+static void reciprocal_root(Importer *im) {
+    paddle_result(im, lower_formula(im, FORMULA_RECIPROCAL, lower_unary(im, OP_SQRT, real_x(im))));
 }
 
 static void logarithm(Importer *im) {
@@ -188,16 +191,21 @@ static void against_infinity(Importer *im) {
 const ImportRow paddle_activation_rows[] = {
     {"abs", unary, OP_ABS},
     {"acos", real_unary, OP_ACOS},
+    {"acosh", formula, FORMULA_ACOSH},
     {"asin", real_unary, OP_ASIN},
+    {"asinh", formula, FORMULA_ASINH},
     {"atan", real_unary, OP_ATAN},
+    {"atanh", formula, FORMULA_ATANH},
     {"bitwise_not", unary, OP_NOT},
     {"brelu", bounded_relu},
     {"ceil", whole, OP_CEIL},
     {"celu", celu, .limits = "positive `alpha`"},
     {"cos", real_unary, OP_COS},
+    {"cosh", formula, FORMULA_COSH},
     {"elu", elu},
     {"erf", real_unary, OP_ERF},
     {"exp", real_unary, OP_EXP},
+    {"expm1", formula, FORMULA_EXPM1},
     {"floor", whole, OP_FLOOR},
     {"gelu", gelu},
     {"hard_shrink", hard_shrink},
@@ -209,20 +217,22 @@ const ImportRow paddle_activation_rows[] = {
     {"leaky_relu", leaky_relu},
     {"log", real_unary, OP_LOG},
     {"log10", logarithm, 10},
+    {"log1p", formula, FORMULA_LOG1P},
     {"log2", logarithm, 2},
     {"logsigmoid", log_sigmoid},
     {"mish", mish},
     {"prelu", prelu},
-    {"reciprocal", reciprocal},
+    {"reciprocal", formula, FORMULA_RECIPROCAL},
     {"relu", unary, OP_RELU},
     {"relu6", relu6},
     {"round", round_to_even, .limits = "ties go to even"},
-    {"rsqrt", reciprocal, OP_SQRT},
+    {"rsqrt", reciprocal_root},
     {"selu", selu},
     {"sigmoid", real_unary, OP_SIGMOID},
     {"sign", unary, OP_SIGN},
     {"silu", unary, OP_SWISH},
     {"sin", real_unary, OP_SIN},
+    {"sinh", formula, FORMULA_SINH},
     {"softplus", softplus},
     {"softshrink", soft_shrink},
     {"softsign", softsign},

@@ -37,7 +37,7 @@ static ResizeAttrs sampling(Importer *im) {
         attrs.coordinates = COORDINATES_ALIGN_CORNERS;
         attrs.rounding = attrs.mode == RESIZE_NEAREST ? NEAREST_HALF_UP : NEAREST_FLOOR;
     } else if (attrs.mode == RESIZE_CUBIC || (attrs.mode == RESIZE_LINEAR && centred)) {
-        attrs.coordinates = COORDINATES_HALF_PIXEL;
+        attrs.coordinates = COORDINATES_PYTORCH_HALF_PIXEL;
     }
     return attrs;
 }
@@ -60,16 +60,29 @@ static void interpolate(Importer *im) {
     }
     ResizeAttrs attrs = sampling(im);
     attrs.shape = type_shape(&t);
+    for (int i = 1; attrs.mode == RESIZE_CUBIC && i <= spatial; i++)
+        if (dim_is(t.dim[i], 1) && attrs.coordinates != COORDINATES_ALIGN_CORNERS)
+            import_refuse(im, "a cubic result with an extent of 1 is not supported");
     if (!size.count && !(im->argument & FIRST_VERSION) &&
         attrs.coordinates != COORDINATES_ALIGN_CORNERS)
         attrs.scales = (Floats){rank, factors};
     paddle_result(im, lower_channels_back(im, lower_resize(im, x, attrs), last));
 }
 
+static void grid_sample(Importer *im) {
+    static const char *const modes[] = {"nearest", "bilinear", NULL};
+    static const char *const outsides[] = {"zeros", "border", "reflection", NULL};
+    Sampling s = {import_choice(im, "mode", modes, RESIZE_LINEAR),
+                  import_choice(im, "padding_mode", outsides, OUTSIDE_ZEROS),
+                  import_int(im, "align_corners", 1)};
+    paddle_result(im, lower_grid_sample(im, paddle_x(im), import_slot(im, "Grid"), s));
+}
+
 const ImportRow paddle_resize_rows[] = {
     {"bicubic_interp_v2", interpolate, RESIZE_CUBIC},
     {"bilinear_interp", interpolate, RESIZE_LINEAR | FIRST_VERSION},
     {"bilinear_interp_v2", interpolate, RESIZE_LINEAR},
+    {"grid_sampler", grid_sample},
     {"linear_interp_v2", interpolate, RESIZE_LINEAR},
     {"nearest_interp", interpolate, RESIZE_NEAREST | FIRST_VERSION},
     {"nearest_interp_v2", interpolate, RESIZE_NEAREST},

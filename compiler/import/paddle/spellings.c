@@ -190,6 +190,7 @@ static const PirSpelling spellings[] = {
 
     {"bicubic_interp", "bicubic_interp_v2", INTERPOLATION},
     {"bilinear_interp", "bilinear_interp_v2", INTERPOLATION},
+    {"grid_sample", "grid_sampler", "X Grid"},
     {"linear_interp", "linear_interp_v2", INTERPOLATION},
     {"nearest_interp", "nearest_interp_v2", INTERPOLATION},
     {"trilinear_interp", "trilinear_interp_v2", INTERPOLATION},
@@ -213,6 +214,8 @@ static const PirSpelling spellings[] = {
 
     {"rnn", NULL, "Input PreState WeightList SequenceLength -", NULL, "Out DropoutState State"},
 
+    {"box_coder", NULL, "PriorBox PriorBoxVar TargetBox"},
+    {"prior_box", NULL, "Input Image", NULL, "Boxes Variances"},
     {"multiclass_nms3", NULL, "BBoxes Scores RoisNum", NULL, "Out Index NmsRoisNum"},
     {"yolo_box", NULL, "X ImgSize", NULL, "Boxes Scores"},
 };

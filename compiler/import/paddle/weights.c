@@ -10,12 +10,14 @@ typedef struct {
     PaddleReader *r;
     const char *path;
     Bytes rest;
+    bool ran_out;
 } Records;
 
 typedef LIST(SourceTensor *) Parameters;
 
 static bool take(Records *in, uint64_t size, Bytes *out) {
-    if (size > in->rest.size)
+    in->ran_out = size > in->rest.size;
+    if (in->ran_out)
         return false;
     *out = (Bytes){in->rest.data, size};
     in->rest = (Bytes){in->rest.data + size, in->rest.size - size};
@@ -64,9 +66,9 @@ static bool fits(const Type *declared, const Type *stored) {
 static bool read_record(Records *in, SourceTensor *parameter) {
     Arena *arena = in->r->arena;
     const char *name = parameter->name;
-    if (!in->rest.size)
-        return mismatch(in, arena_printf(arena, "is truncated: it ends before '%s'", name));
     const Paddle__TensorType *header = take_header(in);
+    if (in->ran_out)
+        return mismatch(in, arena_printf(arena, "is truncated: it ends before '%s'", name));
     StoredType stored;
     if (!header || !paddle_stored_type(header->elem, &stored) || header->n_dims > MAX_RANK ||
         !shape_is_sane((int)header->n_dims, header->dims))

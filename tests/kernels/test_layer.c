@@ -154,6 +154,21 @@ TEST(depthwise_convolutions) {
     }
 }
 
+/* Several pixels are computed as one where the width divides, and for depthwise layers anyway. */
+TEST(layers_with_few_channels) {
+    for (int round = 0; round < 90; round++) {
+        Shape s = random_shape(t, round % 3 ? 3 : 1, 3);
+        int64_t pixels = round % 4 ? 8 * random_int(t, 1, 6) : random_int(t, 30, 260);
+        s.before[1] = s.after[1] = s.kernel[1] / 2;
+        s.width =
+            (pixels - 1) * s.strides[1] + (s.kernel[1] - 1) * s.dilations[1] + 1 - 2 * s.before[1];
+        s.inputs = random_int(t, 1, 24);
+        s.outputs = round % 3 == 1 ? s.inputs : random_int(t, 1, 24);
+        s.groups = round % 3 == 1 ? s.inputs : 1;
+        check_layer(t, &s);
+    }
+}
+
 /* Large enough that Winograd is the cheapest on every instruction set. */
 TEST(three_by_three_convolutions) {
     for (int round = 0; round < 16; round++) {
@@ -201,4 +216,5 @@ TEST(the_largest_sums_are_exact) {
 }
 
 TEST_MAIN(CASE(dense_convolutions), CASE(grouped_convolutions), CASE(depthwise_convolutions),
-          CASE(three_by_three_convolutions), CASE(linear_layers), CASE(the_largest_sums_are_exact))
+          CASE(three_by_three_convolutions), CASE(layers_with_few_channels), CASE(linear_layers),
+          CASE(the_largest_sums_are_exact))

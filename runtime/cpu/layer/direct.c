@@ -2,12 +2,6 @@
  * Where padding or wider elements are needed, a task first copies its band of rows. */
 #include "runtime/cpu/layer/layer.h"
 
-enum {
-    STRIP_ROWS = 4 * QCC_TILE_ROWS, /* the most that are summed before they are finished */
-    STRIP_STEPS = 48,               /* a strip is no longer than it takes to do this many */
-    FAR_BYTES_PER_CYCLE = 12,       /* from the shared cache */
-};
-
 /* Adjacent taps of a row are one run of the input, which keeps cells full with few channels. */
 static bool joins_taps(const QccLayerShape *s) {
     return s->groups == 1 && s->x.dilation == 1;
@@ -24,24 +18,91 @@ static QccMatrix group_matrix(const QccLayer *layer, const QccLayerShape *s) {
                        .depth_stride = 1};
 }
 
-static size_t packed_bytes(const QccLayer *layer, const QccLayerShape *s) {
+static size_t matrix_bytes(const QccLayer *layer, const QccLayerShape *s) {
     QccMatrix m = group_matrix(layer, s);
     return qcc_packed_bytes(layer->products, &m) * (size_t)s->groups;
 }
 
-static void pack(const QccLayer *layer, const QccLayerShape *s, const void *weights) {
+/* The layer that computes `fold` adjacent pixels at once, with a wider kernel that is mostly
+ * zeros. It has no pixels if they do not divide. */
+static QccLayerShape folded_shape(QccLayerShape s, int fold) {
+    if (s.flat) {
+        s.y.in = s.y.out = s.y.padded = s.pixels / fold;
+        s.x.in = s.x.out = s.x.padded = fold;
+    }
+    s.pixels = s.x.out % fold || s.pixels % fold ? 0 : s.pixels / fold;
+    s.x.kernel = s.x.span = (fold - 1) * s.x.stride + s.x.kernel;
+    s.x.stride *= fold;
+    s.x.out /= fold;
+    s.outputs *= fold;
+    s.depth = s.y.kernel * s.x.kernel * s.inputs;
+    return s;
+}
+
+/* Of one row, in each of its panels: the steps, which wait on their sums if those are few, then
+ * the epilogue. A panel that ends within a vector is slow to store. */
+static double row_cycles(const QccLayer *layer, const QccLayerShape *s) {
+    const QccProducts *simd = layer->products;
     QccMatrix m = group_matrix(layer, s);
-    for (int64_t g = 0; g < s->groups; g++) {
+    double cycles = 0, steps = (double)qcc_matrix_steps(&m);
+    for (int64_t c = 0; c < m.columns; c += simd->panel) {
+        int64_t width = qcc_min(simd->panel, m.columns - c);
+        double vectors = (double)qcc_ceil_div(width, simd->lanes);
+        cycles +=
+            steps * fmax(vectors / 2, 0.7) + 1.5 * vectors + 4 + (width % simd->lanes ? 2 : 0);
+    }
+    return cycles * (double)s->groups;
+}
+
+static int choose_fold(const QccLayer *layer, const QccLayerShape *s) {
+    /* In float, a zero weight would turn an infinite neighbour into NaN. */
+    int best = 1;
+    double least = row_cycles(layer, s);
+    for (int fold = 2; layer->int8 && joins_taps(s) && fold <= layer->most_fold; fold *= 2) {
+        QccLayerShape folded = folded_shape(*s, fold);
+        if (folded.pixels && row_cycles(layer, &folded) / fold < least) {
+            least = row_cycles(layer, &folded) / fold;
+            best = fold;
+        }
+    }
+    return best;
+}
+
+/* The plain weights come first, for widths that do not fold; then the folded ones, and room to
+ * spread those out before they are packed. */
+static size_t packed_bytes(const QccLayer *layer, const QccLayerShape *s) {
+    QccLayerShape f = folded_shape(*s, layer->fold);
+    return matrix_bytes(layer, s) +
+           (layer->fold > 1 ? matrix_bytes(layer, &f) + (size_t)(f.outputs * f.depth) : 0);
+}
+
+static void pack_groups(const QccLayer *layer, const QccLayerShape *s, const void *weights,
+                        char *to) {
+    QccMatrix m = group_matrix(layer, s);
+    for (int64_t g = 0; g < s->groups; g++, to += qcc_packed_bytes(layer->products, &m)) {
         m.data = (const char *)weights + g * m.columns * s->depth * m.element_bytes;
-        layer->products->pack(&m, (char *)layer->weights +
-                                      (size_t)g * qcc_packed_bytes(layer->products, &m));
+        layer->products->pack(&m, to);
     }
 }
 
+static void pack(const QccLayer *layer, const QccLayerShape *s, const void *weights) {
+    pack_groups(layer, s, weights, layer->weights);
+    if (layer->fold == 1)
+        return;
+    QccLayerShape f = folded_shape(*s, layer->fold);
+    char *packed = (char *)layer->weights + matrix_bytes(layer, s),
+         *spread = packed + matrix_bytes(layer, &f);
+    int64_t lines = s->outputs * s->y.kernel, line = s->x.kernel * s->inputs,
+            shift = f.x.stride / layer->fold * s->inputs;
+    for (int64_t i = 0; i < layer->fold * lines; i++)
+        memcpy(spread + i * f.x.kernel * s->inputs + i / lines * shift,
+               (const char *)weights + i % lines * line, (size_t)line);
+    pack_groups(layer, &f, spread, packed);
+}
+
 static double cost(const QccLayer *layer, const QccLayerShape *s) {
-    double bytes = (double)packed_bytes(layer, s);
-    return fmax((double)s->pixels * bytes / QCC_CELL_BYTES / layer->products->macs_per_cycle,
-                bytes / QCC_MEMORY_BYTES_PER_CYCLE);
+    return fmax((double)s->pixels * row_cycles(layer, s),
+                (double)matrix_bytes(layer, s) / QCC_MEMORY_BYTES_PER_CYCLE);
 }
 
 static int64_t pixel_bytes(const QccLayerPlan *plan) {
@@ -64,11 +125,17 @@ static int64_t band_rows(const QccLayerShape *s, int64_t pixels) {
 }
 
 static QccStatus plan_direct(QccCall *call, QccLayerPlan *plan) {
+    QccLayerShape folded = folded_shape(plan->shape, plan->layer.fold);
+    if (plan->layer.fold > 1 && folded.pixels) {
+        plan->layer.weights =
+            (char *)plan->layer.weights + matrix_bytes(&plan->layer, &plan->shape);
+        plan->shape = folded;
+    }
     const QccLayerShape *s = &plan->shape;
     const QccProducts *simd = plan->layer.products;
     QccMatrix m = group_matrix(&plan->layer, s);
     int64_t blocks = s->groups * qcc_ceil_div(m.columns, simd->block);
-    int64_t weight_bytes = (int64_t)packed_bytes(&plan->layer, s), cache = qcc_cache_bytes();
+    int64_t weight_bytes = (int64_t)matrix_bytes(&plan->layer, s), cache = qcc_cache_bytes();
     int64_t read =
         pixel_bytes(plan) * qcc_min(s->y.stride, s->y.span) * qcc_min(s->x.stride, s->x.span);
     /* Weights that stay in cache cost nothing to go over again, so rows can be few and stay near.
@@ -81,8 +148,8 @@ static QccStatus plan_direct(QccCall *call, QccLayerPlan *plan) {
                     .blocks = blocks,
                     .most_rows = qcc_max(most_rows, (s->y.span - 1) * 2 * s->x.out),
                     .cell_cost = block_bytes / QCC_CELL_BYTES / simd->macs_per_cycle + 8,
-                    .row_cost = (double)read / FAR_BYTES_PER_CYCLE,
-                    .block_cost = block_bytes / FAR_BYTES_PER_CYCLE};
+                    .row_cost = (double)read / QCC_SHARED_BYTES_PER_CYCLE,
+                    .block_cost = block_bytes / QCC_SHARED_BYTES_PER_CYCLE};
     plan->split = qcc_split(&work, call->threads);
     int64_t pixels = qcc_split_most_rows(&plan->split);
     plan->scratch_parts[0] =
@@ -168,23 +235,6 @@ static void find_segments(const QccLayerPlan *plan, Band band, int64_t group, pt
                          bytes / s->groups * group;
 }
 
-/* Sums and finishes the task's rows for one block, and meanwhile fetches the next block. */
-static void run_block(const QccLayer *layer, const QccTarget *target, QccMultiply m, QccSpan pixels,
-                      int64_t channel) {
-    _Alignas(QCC_ALIGNMENT) int32_t sums[STRIP_ROWS * QCC_MAX_BLOCK];
-    int64_t count = pixels.end - pixels.begin, steps = m.segments * m.steps;
-    int64_t strip = QCC_TILE_ROWS * qcc_min(qcc_ceil_div(STRIP_STEPS, steps), 3);
-    m.sums = sums;
-    m.sums_pitch = layer->products->block;
-    qcc_multiply_prefetch_next(layer->products, &m, count);
-    for (int64_t done = 0; done < count; done += m.row_count, m.rows += m.row_count) {
-        m.row_count = count - done < strip + QCC_TILE_ROWS - 1 ? count - done : strip;
-        layer->products->multiply(&m);
-        layer->epilogues->finish(target, sums, m.row_count, pixels.begin + done, channel,
-                                 m.columns);
-    }
-}
-
 static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
     const QccLayer *layer = &plan->layer;
     QccMatrix matrix = group_matrix(layer, &plan->shape);
@@ -206,16 +256,20 @@ static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
             find_segments(plan, band, group, offsets);
         QccMultiply m = {.cell = layer->cell,
                          .columns = (int)qcc_min(block, matrix.columns - column),
+                         .row_count = pixels.end - pixels.begin,
                          .rows = rows,
                          .offsets = offsets,
                          .segments = matrix.segments,
                          .steps = steps / matrix.segments,
                          .weights = (const char *)layer->weights + group * group_bytes +
                                     column * steps * QCC_CELL_BYTES,
-                         .initial = layer->int8 ? layer->initial + channel : NULL};
-        run_block(layer, &target, m, pixels, channel);
+                         .initial = layer->int8 ? layer->initial + channel : NULL,
+                         .first_row = pixels.begin,
+                         .channel = channel};
+        qcc_multiply_prefetch_next(layer->products, &m);
+        qcc_layer_compute(layer, &target, &m);
     }
 }
 
-const QccLayerAlgorithm qcc_layer_direct = {"int8 direct", "f32 direct", cost, packed_bytes,
-                                            pack,          plan_direct,  run};
+const QccLayerAlgorithm qcc_layer_direct = {"int8 direct", "f32 direct", cost,        choose_fold,
+                                            packed_bytes,  pack,         plan_direct, run};

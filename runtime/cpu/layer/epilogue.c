@@ -36,12 +36,15 @@ bool qcc_epilogue_init(QccEpilogue *e, QccCall *call, int64_t channels, const Qc
 
 void qcc_epilogue_bound(QccEpilogue *e, int64_t channels, int64_t greatest_sum) {
     bool clamps = (e->act == QCC_ACT_RELU || e->act == QCC_ACT_CLIP) && !e->residual_last;
-    bool bounded = e->quantizes && e->residual != QCC_RESIDUAL_F32;
+    bool cheap = (e->act == QCC_ACT_LEAKY_RELU && e->alpha >= 0 && e->alpha <= 1) ||
+                 (e->act == QCC_ACT_HARD_SWISH && isfinite(e->alpha + e->beta));
+    bool bounded =
+        e->quantizes && e->residual != QCC_RESIDUAL_F32 &&
+        (e->act == QCC_ACT_NONE || clamps || (cheap && (!e->residual || e->residual_last)));
     for (int64_t c = 0; bounded && c < channels; c++) {
         float most =
             (float)greatest_sum * e->scale[c] + fabsf(e->bias[c]) + 255 * e->residual_scale[c];
-        float gain = e->act == QCC_ACT_LEAKY_RELU ? 1 + fabsf(e->alpha) : 1;
-        bounded = most * gain * e->inverse_scale[c] < 0x1p30f;
+        bounded = most * e->inverse_scale[c] < 0x1p30f;
         /* Quantizing is monotonic, so clamping commutes with it. */
         float low = clamps ? qcc_activate(e->act, -INFINITY, e->alpha, e->beta) : -INFINITY;
         float high = clamps ? qcc_activate(e->act, INFINITY, e->alpha, e->beta) : INFINITY;

@@ -12,8 +12,9 @@ typedef struct {
     QccResidual residual;
     QccActivation act;
     float alpha, beta;
-    /* Set where the sums are integers and no result can overflow on its way to u8. A clamping
-     * activation then acts on the bytes, through `low` and `high`. */
+    /* Set where integer sums go to u8, no result can overflow on the way, and the activation is
+     * cheap: leaky_relu or hard_swish before any residual, or a clamp after it, which then acts on
+     * the bytes through `low` and `high`. Such a layer is finished in registers. */
     bool bounded;
     bool uniform; /* the tables are the same for all channels, and hold only one block */
     /* For each channel, with a block to spare. */

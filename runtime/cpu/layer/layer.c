@@ -2,6 +2,9 @@
 #include "runtime/cpu/layer/layer.h"
 
 #include "runtime/cpu/layer/onednn.h"
+#include "runtime/cpu/rows.h"
+
+enum { MOST_FOLD = 8, FOLDED_CHANNELS = 640 };
 
 static const QccLayerAlgorithm *const algorithms[] = {&qcc_layer_direct, &qcc_layer_depthwise,
                                                       &qcc_layer_winograd};
@@ -44,6 +47,7 @@ static QccLayerShape read_shape(const QccCall *call) {
         s.x = read_axis(call, 1);
     }
     if (w->rank != 4 || (is_plain(s.y) && is_plain(s.x))) {
+        s.flat = true;
         s.images = 1;
         s.y = plain_axis(s.pixels);
         s.x = plain_axis(1);
@@ -62,8 +66,34 @@ void qcc_layer_pad(const QccLayer *layer, int64_t channels, int element_bytes, v
         memcpy(to, layer->zero_point, done);
     else
         layer->products->widen(layer->zero_point, to, channels);
-    for (; done < bytes; done *= 2)
-        memcpy((char *)to + done, to, done < bytes - done ? done : bytes - done);
+    qcc_repeat(to, (int64_t)done, (int64_t)bytes);
+}
+
+/* One block of columns, through a buffer of sums that stays in the first cache. */
+static void compute_in_strips(const QccLayer *layer, const QccTarget *target, QccMultiply *m) {
+    enum { MOST_TILES = 3, ENOUGH_STEPS = 96 };
+    _Alignas(QCC_ALIGNMENT) int32_t sums[(MOST_TILES + 1) * QCC_TILE_ROWS * QCC_MAX_BLOCK];
+    int64_t strip =
+        QCC_TILE_ROWS * qcc_min(qcc_ceil_div(ENOUGH_STEPS, m->segments * m->steps), MOST_TILES);
+    QccMultiply part = *m;
+    part.sums = sums;
+    part.sums_pitch = layer->products->block;
+    for (int64_t done = 0; done < m->row_count; done += part.row_count) {
+        int64_t left = m->row_count - done;
+        part.row_count = left < strip + QCC_TILE_ROWS - 1 ? left : strip;
+        part.rows = m->rows + done;
+        layer->products->multiply(&part);
+        layer->epilogues->finish(target, sums, part.row_count, m->first_row + done, m->channel,
+                                 m->columns);
+    }
+}
+
+void qcc_layer_compute(const QccLayer *layer, const QccTarget *target, QccMultiply *m) {
+    m->target = layer->epilogue.bounded ? target : NULL;
+    if (m->target)
+        layer->products->multiply(m);
+    else
+        compute_in_strips(layer, target, m);
 }
 
 typedef struct {
@@ -86,10 +116,16 @@ static void add_tap(FilterSums *sums, const int8_t *w, const uint8_t *zero_point
     }
 }
 
+/* For a table of 4-byte entries. */
+static void repeat_table(const QccLayer *layer, const QccLayerShape *s, void *table) {
+    qcc_repeat(table, s->outputs * 4, s->outputs * 4 * layer->most_fold);
+}
+
 static QccStatus fold_zero_points(QccCall *call, QccLayer *layer, const QccLayerShape *s) {
     const QccView *x = &call->in[QCC_LAYER_INPUT], *w = &call->in[QCC_LAYER_WEIGHT];
     layer->zero_point = qcc_call_alloc(call, (size_t)s->inputs + QCC_MAX_BLOCK);
-    layer->initial = qcc_call_alloc(call, (size_t)(s->outputs + QCC_MAX_BLOCK) * sizeof(int32_t));
+    layer->initial = qcc_call_alloc(call, (size_t)(s->outputs * layer->most_fold + QCC_MAX_BLOCK) *
+                                              sizeof(int32_t));
     if (!layer->zero_point || !layer->initial)
         return QCC_NO_MEMORY;
     for (int64_t c = 0; c < s->inputs; c++)
@@ -106,6 +142,8 @@ static QccStatus fold_zero_points(QccCall *call, QccLayer *layer, const QccLayer
         layer->initial[o] = (int32_t)-sums.at_zero_point;
         layer->epilogue.scale[o] = w->scale[o % w->scale_count];
     }
+    repeat_table(layer, s, layer->initial);
+    repeat_table(layer, s, layer->epilogue.scale);
     if (layer->greatest_sum > INT32_MAX)
         return qcc_call_fail(call, QCC_UNSUPPORTED,
                              "its sums can overflow 32 bits; keep it in float");
@@ -124,15 +162,17 @@ static QccStatus pack_epilogue(QccCall *call, QccLayer *layer, const QccLayerSha
                        .act = (QccActivation)act,
                        .alpha = qcc_param_float(call, "alpha"),
                        .beta = qcc_param_float(call, "beta")};
-    if (!qcc_epilogue_init(e, call, shape->outputs, &call->out[0], &call->in[QCC_LAYER_RESIDUAL]))
+    int64_t channels = shape->outputs * layer->most_fold;
+    if (!qcc_epilogue_init(e, call, channels, &call->out[0], &call->in[QCC_LAYER_RESIDUAL]))
         return QCC_NO_MEMORY;
     e->residual_last = e->residual && qcc_param_int(call, "residual_last");
     const QccView *bias = &call->in[QCC_LAYER_BIAS];
     if (bias->present && bias->constant)
         memcpy(e->bias, bias->data, (size_t)shape->outputs * sizeof(float));
+    repeat_table(layer, shape, e->bias);
     QccStatus status = layer->int8 ? fold_zero_points(call, layer, shape) : QCC_OK;
     if (status == QCC_OK && layer->int8 && (!bias->present || bias->constant))
-        qcc_epilogue_bound(e, shape->outputs, layer->greatest_sum);
+        qcc_epilogue_bound(e, channels, layer->greatest_sum);
     return status;
 }
 
@@ -162,6 +202,10 @@ static QccStatus pack(QccCall *call) {
     layer->int8 = call->in[QCC_LAYER_INPUT].scale_count > 0;
     layer->cell = layer->int8 ? layer->products->int8_cell : QCC_CELL_F32;
     QccLayerShape shape = read_shape(call);
+    layer->fold = 1;
+    layer->most_fold = has_fixed_parameters(call) && shape.outputs % layer->products->block
+                           ? (int)qcc_max(qcc_min(FOLDED_CHANNELS / shape.outputs, MOST_FOLD), 1)
+                           : 1;
     QccStatus status = pack_epilogue(call, layer, &shape);
     if (status == QCC_OK && has_fixed_parameters(call))
         status = qcc_onednn_claim(call, layer, &shape);
@@ -169,6 +213,8 @@ static QccStatus pack(QccCall *call) {
         return status;
     if (!layer->algorithm)
         layer->algorithm = cheapest(layer, &shape);
+    if (layer->algorithm->choose_fold)
+        layer->fold = layer->algorithm->choose_fold(layer, &shape);
     if (!has_fixed_parameters(call))
         return QCC_OK;
     call->consumed = 1U << QCC_LAYER_WEIGHT | 1U << QCC_LAYER_BIAS;

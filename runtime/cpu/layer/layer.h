@@ -15,8 +15,9 @@ typedef struct {
     int64_t padded; /* the extent that the windows cover, padding included */
 } QccLayerAxis;
 
-/* A linear layer, or a 1x1 convolution with no stride or padding, is one image of one column. */
 typedef struct {
+    /* A linear layer, or a 1x1 convolution with no stride or padding: one image of one column. */
+    bool flat;
     int64_t images;
     QccLayerAxis y, x;
     int64_t inputs, outputs, groups; /* channels of all groups together */
@@ -34,6 +35,9 @@ typedef struct {
     const QccEpilogues *epilogues;
     bool int8;
     QccCell cell;
+    /* Few outputs leave vectors part empty, so algorithms may take `fold` adjacent pixels as one
+     * with that many times the channels. The tables of channels repeat `most_fold` times. */
+    int fold, most_fold;
     QccEpilogue epilogue;
     /* INT8 only. Algorithms sum w * x over an input padded with its zero points, and start from
      * `initial`, which takes those away again. Both have a block to spare. */
@@ -56,6 +60,8 @@ struct QccLayerAlgorithm {
     const char *int8_name, *float_name;
     /* The estimated cycles of a run; INFINITY if it does not apply. The lowest is chosen. */
     double (*cost)(const QccLayer *layer, const QccLayerShape *shape);
+    /* Optional: the best layer->fold, which is otherwise 1. */
+    int (*choose_fold)(const QccLayer *layer, const QccLayerShape *shape);
     size_t (*packed_bytes)(const QccLayer *layer, const QccLayerShape *shape);
     /* Fills layer->weights from [outputs][height][width][inputs of a group]. */
     void (*pack)(const QccLayer *layer, const QccLayerShape *shape, const void *weights);
@@ -71,6 +77,9 @@ static inline QccTarget qcc_layer_target(const QccCall *call, const QccLayerPlan
     return (QccTarget){&plan->layer.epilogue, call->out[0].data, call->in[QCC_LAYER_RESIDUAL].data,
                        plan->shape.outputs};
 }
+
+/* Multiplies and finishes: m->first_row and m->channel say where in the target. Sets m->sums. */
+void qcc_layer_compute(const QccLayer *layer, const QccTarget *target, QccMultiply *m);
 
 /* Writes `pixels` of padding: the zero points as `element_bytes` wide integers, or float zeros. */
 void qcc_layer_pad(const QccLayer *layer, int64_t channels, int element_bytes, void *to,

@@ -5,32 +5,37 @@
 #ifndef QCC_RUNTIME_CPU_LAYER_PRODUCT_H
 #define QCC_RUNTIME_CPU_LAYER_PRODUCT_H
 
-#include "runtime/cpu/dispatch.h"
+#include "runtime/cpu/layer/epilogue.h"
 
 /* The value is the number of elements in a cell. */
 typedef enum { QCC_CELL_F32 = 1, QCC_CELL_I16 = 2, QCC_CELL_U8 = 4 } QccCell;
 
 enum { QCC_CELL_BYTES = 4, QCC_TILE_ROWS = 6, QCC_MAX_BLOCK = 64 };
-/* For estimates: how fast one core streams weights from main memory. */
-enum { QCC_MEMORY_BYTES_PER_CYCLE = 6 };
+/* For estimates: how fast one core streams from the shared cache, and from main memory. */
+enum { QCC_SHARED_BYTES_PER_CYCLE = 12, QCC_MEMORY_BYTES_PER_CYCLE = 6 };
 
 /* sums[row][column] = initial[column] + the row's cells times the column's weights.
  * Integer sums wrap; float sums add in the order of the cells. */
 typedef struct {
     QccCell cell;
-    int columns; /* at most a block */
+    int columns;
     int64_t row_count;
     const char *const *rows;
     /* A row is `segments` runs of `steps` cells, each starting at an offset from its pointer. */
     const ptrdiff_t *offsets;
     int64_t segments, steps;
-    const char *weights;    /* a block from `pack` */
+    const char *weights;    /* from `pack` */
     const int32_t *initial; /* NULL for zeros */
     void *sums;
     int64_t sums_pitch; /* in cells; whole vectors are stored */
     /* Memory to fetch meanwhile, a little at each step. Advances as it goes. */
     uintptr_t prefetch;
     int64_t prefetch_step;
+    /* Each column has cells of its own, next to those of the column before; `steps` is 1. */
+    bool depthwise;
+    /* If set, with a `bounded` epilogue, results go straight there in place of `sums`. */
+    const QccTarget *target;
+    int64_t first_row, channel;
 } QccMultiply;
 
 /* A matrix of u8, i8, i16 or f32 to pack as weights; one of its two strides is 1. */
@@ -67,12 +72,12 @@ static inline size_t qcc_packed_bytes(const QccProducts *simd, const QccMatrix *
     return (size_t)(qcc_round_up(m->columns, simd->lanes) * qcc_matrix_steps(m) * QCC_CELL_BYTES);
 }
 
-/* Has `rows` rows against m->weights fetch the block that follows, at an even pace. */
-static inline void qcc_multiply_prefetch_next(const QccProducts *simd, QccMultiply *m,
-                                              int64_t rows) {
+/* Has `m` fetch the weights that follow its own, at an even pace. */
+static inline void qcc_multiply_prefetch_next(const QccProducts *simd, QccMultiply *m) {
     enum { LINE = 64 };
     int64_t step_bytes = qcc_round_up(m->columns, simd->lanes) * QCC_CELL_BYTES;
-    int64_t tiles = qcc_ceil_div(rows, QCC_TILE_ROWS) * qcc_ceil_div(m->columns, simd->panel);
+    int64_t tiles =
+        qcc_ceil_div(m->row_count, QCC_TILE_ROWS) * qcc_ceil_div(m->columns, simd->panel);
     m->prefetch = (uintptr_t)(m->weights + m->segments * m->steps * step_bytes);
     m->prefetch_step = qcc_min(qcc_ceil_div(step_bytes, tiles), LINE);
 }

@@ -14,7 +14,6 @@ enum {
     OUT = QCC_WINOGRAD_OUT,
     TAPS = QCC_WINOGRAD_TAPS,
     RUN_TILES = 4, /* finished together */
-    FAR_BYTES_PER_CYCLE = 12,
     /* Cycles for one vector of a tile. */
     INPUT_CYCLES = 110,
     OUTPUT_CYCLES = 120,
@@ -51,7 +50,7 @@ static QccWork describe_work(const QccLayer *layer, const QccLayerShape *s) {
                                                                  : 9),
         .cell_cost = block_bytes / QCC_CELL_BYTES / simd->macs_per_cycle + vectors * OUTPUT_CYCLES,
         .row_cost = (double)(qcc_ceil_div(step_count(s), simd->lanes) * INPUT_CYCLES),
-        .block_cost = block_bytes / FAR_BYTES_PER_CYCLE,
+        .block_cost = block_bytes / QCC_SHARED_BYTES_PER_CYCLE,
     };
 }
 
@@ -163,7 +162,7 @@ static void multiply_taps(const QccLayerPlan *plan, QccMultiply m, int64_t chann
     ptrdiff_t offset = 0, step = tap_stride(plan) * (ptrdiff_t)sizeof(int16_t);
     m.offsets = &offset;
     m.weights = (const char *)layer->weights + channel * TAPS * m.steps * QCC_CELL_BYTES;
-    qcc_multiply_prefetch_next(layer->products, &m, m.row_count);
+    qcc_multiply_prefetch_next(layer->products, &m);
     for (int tap = 0; tap < TAPS; tap++, offset += step, m.weights += tap_bytes) {
         m.initial = tap == QCC_WINOGRAD_FLAT_TAP ? (const int32_t *)initial : NULL;
         m.sums = taps + tap * layer->products->block;
@@ -216,5 +215,5 @@ static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
     }
 }
 
-const QccLayerAlgorithm qcc_layer_winograd = {"int8 winograd", NULL, cost, packed_bytes, pack,
-                                              plan_winograd,   run};
+const QccLayerAlgorithm qcc_layer_winograd = {"int8 winograd", NULL, cost,          NULL,
+                                              packed_bytes,    pack, plan_winograd, run};

@@ -13,6 +13,11 @@ typedef uint8_t Int8Element;
 typedef int16_t Int8Element;
 #endif
 
+/* A tile's sums fill the registers: 6 rows of a panel, which is a block or half of one. */
+enum { PANEL_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = PANEL_VECTORS * LANES };
+
+void QCC_SIMD(multiply)(QccMultiply *m);
+
 QCC_INLINE VInt cell_dot(QccCell cell, VInt sum, VInt x, VInt w) {
 #if HAS_DOT4
     if (cell == QCC_CELL_U8)

@@ -85,7 +85,14 @@ QCC_INLINE VInt v_load_part(const void *p, int bytes) {
 }
 
 QCC_INLINE void v_store_part(void *p, VInt v, int bytes) {
-    _mm512_mask_storeu_epi8(p, ~0ULL >> (64 - bytes), (__m512i)v);
+    if (__builtin_constant_p(bytes) && bytes == 64)
+        v_store(p, v);
+    else if (__builtin_constant_p(bytes) && bytes == 32)
+        _mm256_storeu_si256(p, _mm512_castsi512_si256((__m512i)v));
+    else if (__builtin_constant_p(bytes) && bytes == 16)
+        _mm_storeu_si128(p, _mm512_castsi512_si128((__m512i)v));
+    else
+        _mm512_mask_storeu_epi8(p, ~0ULL >> (64 - bytes), (__m512i)v);
 }
 #else
 /* In pieces of fixed size, which compile to plain moves. */

@@ -65,6 +65,12 @@ function(qcc_add_runtime target)
     target_compile_definitions(${target} PUBLIC QCC_ONEDNN)
     target_include_directories(${target} SYSTEM PRIVATE "${QCC_ONEDNN_INCLUDE_DIR}")
   endif()
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # These have long chains of dependent steps, which only interleaving keeps the CPU fed with.
+    set(simd "${QCC_RUNTIME_DIR}/cpu/simd")
+    set_source_files_properties("${simd}/layer_attention.c" "${simd}/layer_epilogue.c" PROPERTIES
+                                COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+  endif()
   foreach(isa IN LISTS isas)
     string(TOUPPER "${isa}" upper)
     add_library(${target}-${isa} OBJECT ${simd_sources})

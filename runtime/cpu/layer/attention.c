@@ -131,9 +131,13 @@ static void weigh_keys(const Head *h, Queries *queries, bool first_strip) {
     qcc_multiply_all(plan->simd, k, h->scratch + plan->at.keys, strip.rows, queries->count,
                      k->is_u8 ? (int32_t *)(h->scratch + plan->at.terms) : NULL, scores,
                      plan->pitch);
+    /* In two loops, so that one row's work overlaps the wait for another's best score. */
+    const QccAttention *simd = QCC_SIMD_PICK(attention, h->call->isa);
+    QccScores rows[QCC_STRIP_ROWS];
+    float best[QCC_STRIP_ROWS];
     for (int64_t r = 0; r < queries->count; r++) {
         load_mask(h, queries->first + r, first_strip && !r);
-        QccScores row = {
+        rows[r] = (QccScores){
             .cell = k->cell,
             .keys = k->columns,
             .scores = scores + r * plan->pitch,
@@ -142,8 +146,11 @@ static void weigh_keys(const Head *h, Queries *queries, bool first_strip) {
             .scale = plan->scale,
             .mask = (const float *)(h->scratch + plan->at.mask),
             .weights = h->scratch + plan->at.weights + r * plan->pitch * QCC_CELL_BYTES};
-        queries->totals[r] = QCC_SIMD_PICK(attention, h->call->isa)->weigh(&row);
-        queries->weights[r] = row.weights;
+        best[r] = simd->score(&rows[r]);
+    }
+    for (int64_t r = 0; r < queries->count; r++) {
+        queries->totals[r] = simd->weigh(&rows[r], best[r]);
+        queries->weights[r] = rows[r].weights;
     }
 }
 

@@ -15,8 +15,10 @@ typedef struct {
 } QccScores;
 
 typedef struct {
+    /* Scales and masks the scores, and returns the best. */
+    float (*score)(const QccScores *row);
     /* Returns the sum of the weights. */
-    float (*weigh)(const QccScores *row);
+    float (*weigh)(const QccScores *row, float best);
     /* Turns a block of weighted sums of values into floats. The scales are NULL in float. */
     void (*normalise)(void *sums, int width, float total, const float *scale,
                       const uint8_t *zero_point);

@@ -3,8 +3,9 @@
 
 enum { GROUP = QCC_SUM_LANES };
 
-/* Returns the best score, and leaves -inf from the last key to the end of its group. */
-static float scale_scores(const QccScores *row, int64_t padded) {
+static float scale_scores(const QccScores *given) {
+    const QccScores copy = *given, *row = &copy; /* which no store can change */
+    int64_t padded = qcc_round_up(row->keys, GROUP);
     float *scores = row->scores;
     VFloat scale = v_splat(row->scale), best = v_splat(-FLT_MAX);
     for (int64_t j = 0; j < row->keys; j += LANES) {
@@ -36,23 +37,41 @@ static float weigh_in_float(const float *restrict scores, float best, int64_t pa
     return qcc_sum_lanes(partial);
 }
 
-/* The total is a whole number below 2^24, so the order of this sum does not matter. */
-static float weigh_in_int8(const float *restrict scores, float best, int64_t padded,
-                           Int8Element *restrict weights) {
-    int32_t total = 0;
-    for (int64_t j = 0; j < padded; j++) {
-        /* qcc_quantize, less the clamps that a value in 0..1 does not need. */
-        float steps = qcc_exp(scores[j] - best) * 255.0f;
-        int32_t weight = (int32_t)(qcc_float_bits((steps > 0 ? steps : 0) + QCC_ROUNDER) & 0xff);
-        weights[j] = (Int8Element)weight;
-        total += weight;
+/* qcc_quantize of qcc_exp, less the clamps that scores at most the best do not need. */
+QCC_INLINE void weigh_block(int vectors, const float *scores, float best, Int8Element *weights,
+                            VInt *total) {
+    float x[BLOCK];
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        v_store(x + v * LANES,
+                (VInt)v_max(v_load_float(scores + v * LANES) - best, v_splat(QCC_EXP_LEAST)));
+    for (int j = 0; j < vectors * LANES; j++)
+        x[j] = qcc_exp_bounded(x[j]) * 255.0f;
+    VInt steps[BLOCK_VECTORS] = {0};
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
+        steps[v] = v_round(v_load_float(x + v * LANES));
+        *total += steps[v];
     }
+    uint8_t bytes[BLOCK];
+    v_store(bytes, v_narrow_sums(v_narrow(steps[0], steps[1]), (VInt){0},
+                                 v_narrow(steps[2], steps[3]), (VInt){0}));
+    for (int j = 0; j < BLOCK; j++)
+        weights[j] = bytes[j];
+}
+
+/* The total is a whole number below 2^24, so the order of this sum does not matter. */
+static float weigh_in_int8(const float *scores, float best, int64_t padded, Int8Element *weights) {
+    VInt totals = {0};
+    for (int64_t j = 0; j < padded; j += BLOCK)
+        WITH_VECTORS(padded - j, weigh_block, scores + j, best, weights + j, &totals);
+    int32_t lanes[LANES], total = 0;
+    v_store(lanes, totals);
+    for (int i = 0; i < LANES; i++)
+        total += lanes[i];
     return (float)total;
 }
 
-static float weigh(const QccScores *row) {
+static float weigh(const QccScores *row, float best) {
     int64_t padded = qcc_round_up(row->keys, GROUP);
-    float best = scale_scores(row, padded);
     return row->cell == QCC_CELL_F32 ? weigh_in_float(row->scores, best, padded, row->weights)
                                      : weigh_in_int8(row->scores, best, padded, row->weights);
 }
@@ -70,4 +89,4 @@ static void normalise(void *sums, int width, float total, const float *scale,
     }
 }
 
-const QccAttention QCC_SIMD(attention) = {weigh, normalise};
+const QccAttention QCC_SIMD(attention) = {scale_scores, weigh, normalise};

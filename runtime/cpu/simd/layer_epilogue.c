@@ -52,13 +52,15 @@ QCC_INLINE void scale_rows(int vectors, const Finish *f, int32_t *sums, int64_t 
         }
 }
 
-static void activate(const QccEpilogue *e, float *values, int64_t vectors) {
+/* In whole blocks, whose vectors go through the long formulas side by side. */
+static void activate(const QccEpilogue *e, float *values, int64_t count) {
     float a = e->alpha, b = e->beta;
     switch (e->act) {
 #define LOOP(ID, name, formula)                                                                    \
     case QCC_ACT_##ID:                                                                             \
-        for (int64_t i = 0; i < vectors * LANES; i++)                                              \
-            values[i] = qcc_activate(QCC_ACT_##ID, values[i], a, b);                               \
+        for (int64_t i = 0; i < count; i += BLOCK)                                                 \
+            for (int k = 0; k < BLOCK; k++)                                                        \
+                values[i + k] = qcc_activate(QCC_ACT_##ID, values[i + k], a, b);                   \
         break;
         QCC_ACTIVATIONS(LOOP)
 #undef LOOP
@@ -94,7 +96,7 @@ static void finish(const QccTarget *target, void *sums, int64_t rows, int64_t fi
         return;
     }
     WITH_VECTORS(width, scale_rows, &f, sums, rows);
-    activate(f.e, sums, rows * qcc_ceil_div(width, LANES));
+    activate(f.e, sums, rows * qcc_round_up(width, LANES));
     WITH_VECTORS(width, store_rows, &f, sums, rows);
 }
 

@@ -70,17 +70,23 @@ QCC_INLINE float qcc_dequantize(int stored, float scale, int zero_point) {
     return (float)(stored - zero_point) * scale;
 }
 
-/* Within 3e-7 relative. Below -86.5 it gives 0, so no result is denormal. */
-QCC_INLINE float qcc_exp(float x) {
-    float bounded = qcc_clip(x, -86.5f, 89.0f);
+#define QCC_EXP_LEAST (-86.5f)
+
+/* qcc_exp for QCC_EXP_LEAST to 89. */
+QCC_INLINE float qcc_exp_bounded(float bounded) {
     float shifted = fmaf(bounded, 1.44269504f, QCC_ROUNDER), n = shifted - QCC_ROUNDER;
     float r = fmaf(n, -1.42860677e-6f, fmaf(n, -0.693145752f, bounded));
     /* Twice the Taylor series times 2^(n-1), since 2^128 is no float. */
     float p = fmaf(r, 2.0f / 720, 2.0f / 120);
     p = fmaf(r, fmaf(r, p, 2.0f / 24), 2.0f / 6);
     p = fmaf(r, fmaf(r, fmaf(r, p, 1.0f), 2.0f), 2.0f);
-    float y = p * qcc_bits_float((qcc_float_bits(shifted) + 126) << 23);
-    return x < -86.5f ? 0.0f : y;
+    return p * qcc_bits_float((qcc_float_bits(shifted) + 126) << 23);
+}
+
+/* Within 3e-7 relative. Below QCC_EXP_LEAST it gives 0, so no result is denormal. */
+QCC_INLINE float qcc_exp(float x) {
+    float y = qcc_exp_bounded(qcc_clip(x, QCC_EXP_LEAST, 89.0f));
+    return x < QCC_EXP_LEAST ? 0.0f : y;
 }
 
 QCC_INLINE float qcc_sigmoid(float x) {
@@ -102,9 +108,18 @@ QCC_INLINE float qcc_erf_tail(float x) {
     return t * fmaf(t, fmaf(t, p, -0.284496736f), 0.254829592f) * qcc_exp(-x * x);
 }
 
+/* max(x, 0) - |x| * tail, with minimax fits of the normal tail's base-2 logarithm on 0..6 and of
+ * 2^f on -0.5..0.5. It needs no division. */
 QCC_INLINE float qcc_gelu(float x) {
-    float tail = 0.5f * qcc_erf_tail(fabsf(x) * 0.707106781f);
-    return x * (x < 0.0f ? tail : 1.0f - tail);
+    float a = fabsf(x) < 6.0f ? fabsf(x) : 6.0f;
+    float t =
+        fmaf(a, fmaf(a, fmaf(a, 3.07322209e-5f, -7.40511027e-4f), 7.96191834e-3f), -0.0531945782f);
+    t = fmaf(a, fmaf(a, fmaf(a, t, -0.458953405f), -1.15113874f), -0.999999311f);
+    float shifted = t + QCC_ROUNDER, f = t - (shifted - QCC_ROUNDER);
+    float p = fmaf(f, fmaf(f, fmaf(f, 1.327634e-3f, 9.67552423e-3f), 0.0555071349f), 0.240221201f);
+    p = fmaf(f, fmaf(f, p, 0.693146967f), 1.00000007f);
+    float tail = qcc_bits_float(qcc_float_bits(p) + (qcc_float_bits(shifted) << 23));
+    return fmaf(-a, tail, 0.0f > x ? 0.0f : x);
 }
 
 QCC_INLINE float qcc_mish(float x) {

@@ -58,49 +58,51 @@ void emit_header(const Emitter *e, FILE *out) {
             out);
     emit_ports(e, "input", p->inputs, p->input_count, out);
     emit_ports(e, "output", p->outputs, p->output_count, out);
-    fill_in(e,
-            "extern const QccProgram @_program;\n\n"
-            "/* Loads @.weights from `path`. Go on with qcc_instance_create and qcc_run. */\n"
-            "static inline QccStatus @_load(const char *path, QccModel **model, QccError *error) {\n"
-            "    return qcc_model_load(&@_program, path, model, error);\n"
-            "}\n\n"
-            "#ifdef __cplusplus\n"
-            "}\n"
-            "#endif\n\n"
-            "#endif\n",
-            out);
+    fill_in(
+        e,
+        "extern const QccProgram @_program;\n\n"
+        "/* Loads @.weights from `path`. Go on with qcc_instance_create and qcc_run. */\n"
+        "static inline QccStatus @_load(const char *path, QccModel **model, QccError *error) {\n"
+        "    return qcc_model_load(&@_program, path, model, error);\n"
+        "}\n\n"
+        "#ifdef __cplusplus\n"
+        "}\n"
+        "#endif\n\n"
+        "#endif\n",
+        out);
 }
 
 void emit_cmake(const Emitter *e, FILE *out) {
-    fill_in(e,
-            "# @.cmake" EMIT_MARK "\n"
-            "#   include(path/to/@.cmake)\n"
-            "#   target_link_libraries(app PRIVATE qcc::@)\n"
-            "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
-            "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
-            "enable_language(C)\n"
-            "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
-            "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
-            "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
-            "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
-            "                      POSITION_INDEPENDENT_CODE ON)\n"
-            "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n"
-            "if(TARGET qcc-runtime)\n"
-            "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime)\n"
-            "  return()\n"
-            "endif()\n"
-            "find_path(QCC_INCLUDE_DIR qcc/program.h HINTS \"${QCC_ROOT}/include\")\n"
-            "find_library(QCC_RUNTIME_LIBRARY qcc-runtime HINTS \"${QCC_ROOT}/lib\")\n"
-            "if(NOT QCC_INCLUDE_DIR OR NOT QCC_RUNTIME_LIBRARY)\n"
-            "  message(FATAL_ERROR \"qcc's runtime was not found: set QCC_ROOT to its build "
-            "folder\")\n"
-            "endif()\n"
-            "find_package(OpenMP REQUIRED COMPONENTS C)\n"
-            "target_include_directories(qcc-bundle-@ PUBLIC \"${QCC_INCLUDE_DIR}\")\n"
-            "target_link_libraries(qcc-bundle-@ PRIVATE \"${QCC_RUNTIME_LIBRARY}\" OpenMP::OpenMP_C "
-            "m\n"
-            "                      ${CMAKE_DL_LIBS})\n",
-            out);
+    fill_in(
+        e,
+        "# @.cmake" EMIT_MARK "\n"
+        "#   include(path/to/@.cmake)\n"
+        "#   target_link_libraries(app PRIVATE qcc::@)\n"
+        "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
+        "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
+        "enable_language(C)\n"
+        "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
+        "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
+        "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
+        "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
+        "                      POSITION_INDEPENDENT_CODE ON)\n"
+        "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n"
+        "if(TARGET qcc-runtime)\n"
+        "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime)\n"
+        "  return()\n"
+        "endif()\n"
+        "find_path(QCC_INCLUDE_DIR qcc/program.h HINTS \"${QCC_ROOT}/include\")\n"
+        "find_library(QCC_RUNTIME_LIBRARY qcc-runtime HINTS \"${QCC_ROOT}/lib\")\n"
+        "if(NOT QCC_INCLUDE_DIR OR NOT QCC_RUNTIME_LIBRARY)\n"
+        "  message(FATAL_ERROR \"qcc's runtime was not found: set QCC_ROOT to its build "
+        "folder\")\n"
+        "endif()\n"
+        "find_package(OpenMP REQUIRED COMPONENTS C)\n"
+        "target_include_directories(qcc-bundle-@ PUBLIC \"${QCC_INCLUDE_DIR}\")\n"
+        "target_link_libraries(qcc-bundle-@ PRIVATE \"${QCC_RUNTIME_LIBRARY}\" OpenMP::OpenMP_C "
+        "m\n"
+        "                      ${CMAKE_DL_LIBS})\n",
+        out);
 }
 
 void emit_make(const Emitter *e, FILE *out) {

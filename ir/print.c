@@ -114,8 +114,8 @@ static const char *result_text(Printer *p, const Value *v) {
     if (!has_default_name(v))
         text = TEXT(p, "%s named %s", text, v->name ? quoted(p, v->name) : "none");
     if (v->range) {
-        text = TEXT(p, "%s range %s", text,
-                    vector_text(p, ELEM_F32, v->range->count, v->range->min));
+        text =
+            TEXT(p, "%s range %s", text, vector_text(p, ELEM_F32, v->range->count, v->range->min));
         text = TEXT(p, "%s to %s", text, vector_text(p, ELEM_F32, v->range->count, v->range->max));
     }
     return v->chosen ? TEXT(p, "%s chosen %s", text, quant_name(p, v->chosen)) : text;

@@ -150,11 +150,13 @@ static inline QccSpan qcc_span(int64_t items, int64_t parts, int64_t index) {
 
 /* How many tasks to make of `items`, each worth about `cost` simple operations on one element. */
 static inline int64_t qcc_task_count(const QccCall *call, int64_t items, int64_t cost) {
-    enum { LEAST_COST = 16384, PER_THREAD = 2 };
+    enum { LEAST_COST = 16384, USUAL_COST = 16 * LEAST_COST, PER_THREAD = 2 };
     int64_t worthwhile = qcc_min(items, items * cost / LEAST_COST);
-    if (call->threads == 1 || worthwhile <= 1)
+    if (worthwhile <= 1)
         return items > 0;
-    return qcc_min(worthwhile, (int64_t)call->threads * PER_THREAD);
+    int64_t each =
+        qcc_max(items * cost / USUAL_COST / call->threads, call->threads > 1 ? PER_THREAD : 1);
+    return qcc_min(worthwhile, call->threads * each);
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Each thread takes tasks from its own share of a phase, then from the others' shares. Whoever
- * finishes the last task posts the next phase, so only a thread that holds a task is waited for. */
+ * finishes the last task posts the next phase, so only a thread that holds a task is waited for.
+ * Every other phase goes through its shares backwards, to start on what is still in the cache. */
 #include "runtime/team.h"
 
 #include <omp.h>
@@ -114,7 +115,7 @@ static int64_t take_task(Counter *cursor, uint64_t serial, QccSpan share) {
         if (atomic_compare_exchange_weak_explicit(&cursor->value, &seen,
                                                   make_ticket(serial, taken + 1),
                                                   memory_order_relaxed, memory_order_relaxed))
-            return share.begin + taken;
+            return serial % 2 ? share.begin + taken : share.end - 1 - taken;
     }
 }
 
@@ -160,9 +161,10 @@ static void work(QccTeam *team, int thread, int threads) {
 
 static void work_alone(QccNextPhase *next, void *context) {
     unsigned mode = swap_float_mode(DEFAULT_FLOAT_MODE);
-    for (QccPhase phase; next(context, &phase);)
+    bool backwards = false;
+    for (QccPhase phase; next(context, &phase); backwards ^= phase.tasks > 1)
         for (int64_t i = 0; i < phase.tasks; i++)
-            run_task(&phase, i, 0);
+            run_task(&phase, backwards ? phase.tasks - 1 - i : i, 0);
     swap_float_mode(mode);
 }
 

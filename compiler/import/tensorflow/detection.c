@@ -1,6 +1,6 @@
 /* Non-maximum suppression of one class in one image. A row's argument is the operator's version. */
-#include "compiler/import/tensorflow/tensorflow.h"
 #include "ir/ops/detection.h"
+#include "compiler/import/tensorflow/tensorflow.h"
 
 #include <math.h>
 

@@ -42,8 +42,7 @@ QCC_INLINE void sum_tile(Form form, int rows, VInt sum[][BLOCK_VECTORS], Panel *
         ptrdiff_t end = at + m->steps * QCC_CELL_BYTES;
         do {
             if (!form.depthwise)
-                __builtin_prefetch((const void *)prefetch, 0,
-                                   2); // NOLINT(performance-no-int-to-ptr)
+                prefetch_far(prefetch);
             add_step(form, rows, sum, x, at, weights);
             weights += form.vectors * VECTOR_BYTES;
             prefetch += prefetch_step;

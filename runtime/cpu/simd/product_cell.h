@@ -18,6 +18,11 @@ enum { PANEL_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = PANEL_VECTORS * LANES
 
 void QCC_SIMD(multiply)(QccMultiply *m);
 
+/* Into the second-level cache. The address need not be valid. */
+QCC_INLINE void prefetch_far(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 QCC_INLINE VInt cell_dot(QccCell cell, VInt sum, VInt x, VInt w) {
 #if HAS_DOT4
     if (cell == QCC_CELL_U8)

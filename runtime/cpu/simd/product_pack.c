@@ -12,8 +12,12 @@ static void interleave(QccCell cell, const void *const *rows, int64_t count, voi
         return;
     }
     const char *a = rows[0], *b = rows[1], *c = rows[HAS_DOT4 * 2], *d = rows[HAS_DOT4 * 3];
+    uintptr_t last = (uintptr_t)(HAS_DOT4 ? d : b), gap = (uintptr_t)b - (uintptr_t)a;
     for (int64_t i = 0; i < count; i += BLOCK) {
         VInt out[BLOCK_VECTORS];
+        /* Where the rows are evenly spaced, these are the next two. */
+        prefetch_far(last + (uintptr_t)i + gap);
+        prefetch_far(last + (uintptr_t)i + 2 * gap);
         if (HAS_DOT4)
             v_interleave(v_load(a + i), v_load(b + i), v_load(c + i), v_load(d + i), out);
         else

@@ -119,7 +119,7 @@ QCC_INLINE float qcc_gelu(float x) {
     float p = fmaf(f, fmaf(f, fmaf(f, 1.327634e-3f, 9.67552423e-3f), 0.0555071349f), 0.240221201f);
     p = fmaf(f, fmaf(f, p, 0.693146967f), 1.00000007f);
     float tail = qcc_bits_float(qcc_float_bits(p) + (qcc_float_bits(shifted) << 23));
-    return fmaf(-a, tail, 0.0f > x ? 0.0f : x);
+    return fmaf(-a, tail, fmaf(0.5f, x, 0.5f * fabsf(x)));
 }
 
 QCC_INLINE float qcc_mish(float x) {

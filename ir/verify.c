@@ -40,6 +40,7 @@ static bool keeps_scales(Arena *arena, const Node *n) {
 /* The kernels rely on these. */
 static const char *quantization_fault(Arena *arena, const Node *n) {
     const OpDesc *d = n->desc;
+    bool first_quantized = n->in_count && n->in[0] && n->in[0]->type.quant;
     for (int i = 0; i < n->in_count; i++) {
         const Quant *q = n->in[i] ? n->in[i]->type.quant : NULL;
         unsigned bit = i < 32 ? 1U << i : 0;
@@ -47,7 +48,7 @@ static const char *quantization_fault(Arena *arena, const Node *n) {
             return arena_printf(arena, "operand %d cannot be quantized", i);
         if (d->quant != QUANT_INTEGER || !((d->operands.activations | d->operands.weight) & bit))
             continue;
-        if (!q != !n->in[0]->type.quant)
+        if ((q != NULL) != first_quantized)
             return "it multiplies a quantized operand with a float one";
         if (q && d->operands.weight & bit &&
             (!value_constant(n->in[i]) || n->in[i]->type.elem != ELEM_I8))
@@ -57,11 +58,11 @@ static const char *quantization_fault(Arena *arena, const Node *n) {
     }
     if (n->quant && (d->quant == QUANT_FLOAT || d->quant == QUANT_WEIGHTS))
         return "its result cannot be quantized";
-    if (d->quant == QUANT_KEEPS_SCALE && !keeps_scales(arena, n))
+    if (d->quant == QUANT_KEEPS_SCALE && n->in[0] && !keeps_scales(arena, n))
         return "its result must keep the scales of its operand";
     if (n->op == OP_QUANTIZE && !n->quant)
         return "its result has no scales";
-    if (n->op == OP_DEQUANTIZE && (n->quant || !n->in[0]->type.quant))
+    if (n->op == OP_DEQUANTIZE && (n->quant || !first_quantized))
         return "it must take a quantized operand to f32";
     return NULL;
 }

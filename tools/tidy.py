@@ -31,6 +31,8 @@ def distinct_entries(build: Path) -> list[Entry]:
 
 
 def findings(entry: Entry) -> str:
+    # Clang does not know gcc's scheduling flags.
+    entry = {**entry, "command": re.sub(r" -fsched\S*", "", entry["command"])}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
         command = ["clang-tidy", "--quiet", "-p", folder, entry["file"]]

@@ -14,7 +14,8 @@ from harness import BUILD, ROOT, onnxruntime_outputs
 EXAMPLE = ROOT / "docs" / "examples" / "classify.c"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 RUNTIME = [f"-I{BUILD}/include", f"-L{BUILD}/lib", "-lqcc-runtime", "-fopenmp", "-lm"]
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def call(*command, status=0, **options):

@@ -117,8 +117,8 @@ TEST(guards_are_true_false_or_without_answer) {
         "rank(x) == 3 and last_axis(c) == 1 and elements(c) == 3",
         "shape_of(c) == [3, 1] and shape_of(x)[-1] == 4 and length(shape_of(x)) == 3",
         "shape_of(x) == shape_of(y) and shape_of(x)[0] >= 1 and shape_of(x)[0] != 0",
-        "compose([1, 2, 0], [0, 2, 1]) == [1, 0, 2] and is_identity([0, 1]) and not "
-        "is_identity([1])",
+        "compose([1, 2, 0], [0, 2, 1]) == [1, 0, 2]",
+        "is_identity([0, 1]) and not is_identity([1])",
         "low == 0.1 and low <= 0.1 and low >= 0.1 and not low > 0.1 and -low < 0",
         "1 + 2 * 3 - 4 == 3 and min(1, 2.5) == 1 and max(1, 2) == 2 and sqrt(9) == 3",
         "x != y and (true or scalar(x) == 1) and not (false and scalar(x) == 1)",

@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+/* gcc 12's leak checker can misjudge the thread-local block of a library from dlopen, and crash. */
+const char *__asan_default_options(void) {
+    return "intercept_tls_get_addr=0";
+}
+#endif
+
 int fixture_setup(void **state) {
     Fixture *t = calloc(1, sizeof *t);
     if (t)

@@ -114,8 +114,9 @@ static Parameters sorted_parameters(PaddleReader *r) {
         map_put(r->arena, &tensors, r->source->tensors.items[i].name, &r->source->tensors.items[i]);
     for (int i = 0; i < r->parameters.count; i++)
         LIST_PUSH(r->arena, &parameters, map_get(&tensors, r->parameters.items[i]));
-    qsort((void *)parameters.items, (size_t)parameters.count, sizeof(SourceTensor *),
-          compare_names);
+    if (parameters.count)
+        qsort((void *)parameters.items, (size_t)parameters.count, sizeof(SourceTensor *),
+              compare_names);
     return parameters;
 }
 

@@ -40,7 +40,7 @@ static float weigh_in_float(const float *restrict scores, float best, int64_t pa
 /* qcc_quantize of qcc_exp, less the clamps that scores at most the best do not need. */
 QCC_INLINE void weigh_block(int vectors, const float *scores, float best, Int8Element *weights,
                             VInt *total) {
-    float x[BLOCK];
+    float x[BLOCK] = {0};
     UNROLLED_FOR (int v = 0; v < vectors; v++)
         v_store(x + v * LANES,
                 (VInt)v_max(v_load_float(scores + v * LANES) - best, v_splat(QCC_EXP_LEAST)));

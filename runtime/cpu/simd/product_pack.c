@@ -11,8 +11,8 @@ static void interleave(QccCell cell, const void *const *rows, int64_t count, voi
         memcpy(cells, rows[0], (size_t)count * sizeof(float));
         return;
     }
-    const char *a = rows[0], *b = rows[1], *c = rows[HAS_DOT4 * 2], *d = rows[HAS_DOT4 * 3];
-    uintptr_t last = (uintptr_t)(HAS_DOT4 ? d : b), gap = (uintptr_t)b - (uintptr_t)a;
+    const char *a = rows[0], *b = rows[1], *c = rows[INT8_CELL - 2], *d = rows[INT8_CELL - 1];
+    uintptr_t last = (uintptr_t)d, gap = (uintptr_t)b - (uintptr_t)a;
     for (int64_t i = 0; i < count; i += BLOCK) {
         VInt out[BLOCK_VECTORS];
         /* Where the rows are evenly spaced, these are the next two. */
@@ -21,7 +21,7 @@ static void interleave(QccCell cell, const void *const *rows, int64_t count, voi
         if (HAS_DOT4)
             v_interleave(v_load(a + i), v_load(b + i), v_load(c + i), v_load(d + i), out);
         else
-            v_interleave(v_load(a + i), (VInt){0}, v_load(b + i), (VInt){0}, out);
+            v_interleave(v_load(c + i), (VInt){0}, v_load(d + i), (VInt){0}, out);
         UNROLLED_FOR (int v = 0; v < BLOCK_VECTORS; v++)
             v_store((int32_t *)cells + i + v * LANES, out[v]);
     }

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench import accuracy, chart, results, speed, startup
+from bench import accuracy, chart, results, scaling, speed, startup
 from bench.contenders import ENGINES, candidates
 from bench.engines import Settings
 from bench.engines.openvino_build import ONEDNN_ISA
@@ -118,6 +118,15 @@ def run_speed(args: argparse.Namespace) -> None:
     publish(args, results.table(rows), data, chart.chart(rows) if rows else "")
 
 
+def run_scaling(args: argparse.Namespace) -> None:
+    args.engines = ["qcc"]
+    rows = [
+        scaling.measure(network, args.settings, args.seconds, args.rounds)
+        for network in networks(args, tuple(SUITE))
+    ]
+    publish(args, scaling.table(rows), {"rows": rows})
+
+
 def run_startup(args: argparse.Namespace) -> None:
     rows = []
     for network in networks(args, ("resnet50",)):
@@ -138,6 +147,7 @@ def run_accuracy(args: argparse.Namespace) -> None:
 
 MODES = {
     "speed": run_speed,
+    "scaling": run_scaling,
     "startup": run_startup,
     "accuracy": run_accuracy,
     "prepare": run_prepare,

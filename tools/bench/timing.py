@@ -70,15 +70,20 @@ class Worker:
 
 
 def time_in_turns(
-    variants: Sequence[Variant], inputs: Arrays, threads: int, seconds: float, rounds: int
+    variants: Sequence[Variant],
+    inputs: Arrays,
+    threads: int | Sequence[int],
+    seconds: float,
+    rounds: int,
 ) -> list[Timing]:
     """Shares `seconds` among the variants. With no rounds, it only starts them."""
+    counts = [threads] * len(variants) if isinstance(threads, int) else threads
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         folder = Path(scratch)
         np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
         workers = []
         for i, variant in enumerate(variants):
-            workers.append(Worker(variant, folder / "inputs.npz", threads, folder / f"{i}.npy"))
+            workers.append(Worker(variant, folder / "inputs.npz", counts[i], folder / f"{i}.npy"))
             cleanup.callback(workers[-1].close)
         starts = [worker.receive() for worker in workers]
         timings = [

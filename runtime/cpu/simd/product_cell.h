@@ -30,7 +30,7 @@ QCC_INLINE VInt cell_dot(QccCell cell, VInt sum, VInt x, VInt w) {
 #endif
     if (cell == QCC_CELL_I16)
         return v_dot2(sum, x, w);
-    return (VInt)v_fma((VFloat)x, (VFloat)w, (VFloat)sum);
+    return v_dot1(sum, x, w);
 }
 
 /* Calls `function` with a constant first argument: the vectors that `columns` of a block need. */

@@ -3,6 +3,7 @@
  *
  *   v_dot4(sum, x, w)    each lane of sum += four u8 of x times four i8 of w (if HAS_DOT4)
  *   v_dot2(sum, x, w)    each lane of sum += two i16 of x times two i16 of w
+ *   v_dot1(sum, x, w)    the same for one float, rounded once
  *   v_fma(a, b, c)       a * b + c, rounded once
  *   v_min, v_max         a < b ? a : b and a > b ? a : b, so NaN gives b
  *   v_round(x)           to integers, ties to even; NaN and overflow give INT32_MIN

@@ -20,6 +20,10 @@ static inline VFloat v_fma(VFloat a, VFloat b, VFloat c) {
     return c;
 }
 
+static inline VInt v_dot1(VInt sum, VInt x, VInt w) {
+    return (VInt)v_fma((VFloat)x, (VFloat)w, (VFloat)sum);
+}
+
 static inline VFloat pick_lanes(VInt first, VFloat a, VFloat b) {
     return (VFloat)((first & (VInt)a) | (~first & (VInt)b));
 }

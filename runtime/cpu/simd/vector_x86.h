@@ -58,6 +58,15 @@ QCC_INLINE VInt v_dot2(VInt sum, VInt x, VInt w) {
 #endif
 }
 
+QCC_INLINE VInt v_dot1(VInt sum, VInt x, VInt w) {
+#if X86_EMULATED
+    return (VInt)X86(fmadd_ps)((VFloat)x, (VFloat)w, (VFloat)sum);
+#else
+    __asm__("vfmadd231ps %2, %1, %0" : "+" X86_REGISTER(sum) : X86_REGISTER(x), X86_REGISTER(w));
+    return sum;
+#endif
+}
+
 QCC_INLINE VFloat v_fma(VFloat a, VFloat b, VFloat c) {
     return X86(fmadd_ps)(a, b, c);
 }

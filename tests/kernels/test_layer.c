@@ -1,5 +1,6 @@
 /* Convolutions and linear layers against the reference evaluator. */
 #include "ir/ops/product.h"
+#include "runtime/cpu/layer/layer.h"
 #include "tests/support/kernel_check.h"
 
 #include <math.h>
@@ -169,8 +170,31 @@ TEST(layers_with_few_channels) {
     }
 }
 
-/* Large enough that Winograd is the cheapest on every instruction set. */
+static QccLayerAxis axis_of_3x3(int64_t padded) {
+    return (QccLayerAxis){.out = padded - 2, .kernel = 3, .stride = 1, .dilation = 1};
+}
+
+/* Keeps a change to the cost model from leaving Winograd untested. */
+static bool picks_winograd_everywhere(const Shape *s) {
+    QccLayerShape shape = {.images = s->images,
+                           .y = axis_of_3x3(s->height + s->before[0] + s->after[0]),
+                           .x = axis_of_3x3(s->width + s->before[1] + s->after[1]),
+                           .inputs = s->inputs,
+                           .outputs = s->outputs,
+                           .groups = 1,
+                           .depth = 9 * s->inputs};
+    shape.pixels = s->images * shape.y.out * shape.x.out;
+    for (QccIsa isa = QCC_ISA_PORTABLE; isa <= QCC_ISA_AVX512_VNNI; isa++) {
+        const QccProducts *simd = QCC_SIMD_PICK(products, isa);
+        QccLayer layer = {.products = simd, .int8 = true, .cell = simd->int8_cell};
+        if (qcc_layer_winograd.cost(&layer, &shape) >= qcc_layer_direct.cost(&layer, &shape))
+            return false;
+    }
+    return true;
+}
+
 TEST(three_by_three_convolutions) {
+    int by_winograd = 0;
     for (int round = 0; round < 16; round++) {
         Shape s = {true,
                    false,
@@ -186,7 +210,9 @@ TEST(three_by_three_convolutions) {
                    {random_int(t, 0, 2), random_int(t, 0, 2)},
                    {random_int(t, 0, 1), random_int(t, 0, 1)}};
         check_layer(t, &s);
+        by_winograd += picks_winograd_everywhere(&s);
     }
+    assert_true(by_winograd >= 8);
 }
 
 TEST(linear_layers) {
@@ -210,6 +236,7 @@ TEST(the_largest_sums_are_exact) {
     for (int64_t inputs = 114; inputs <= 117; inputs++) {
         Shape s = {true, false, 1,      18,     18,     inputs,
                    64,   1,     {3, 3}, {1, 1}, {1, 1}, .extreme_weight = inputs % 2 ? 127 : -127};
+        assert_true(picks_winograd_everywhere(&s));
         check_layer(t, &s);
     }
     check_layer(t, &(Shape){true, true, 1, 1, 7, 60000, 3, 1, .extreme_weight = 127});

@@ -19,6 +19,7 @@ typedef struct {
     Graph *original, *quantized;
     Value **twins; /* the quantized graph's values, by id */
     LIST(Probe) probes;
+    bool *jumps; /* by id: follows a threshold, where the least error can be a whole value */
     Padding *padding;
     Executor *executors[2];
 } Comparison;
@@ -30,8 +31,19 @@ static bool has_counted_shape(const Value *v) {
     return false;
 }
 
-static bool is_comparable(const Value *v) {
-    return v->type.elem == ELEM_F32 && !has_counted_shape(v);
+static void mark_jumps(Comparison *c) {
+    c->jumps = NEW_ARRAY(c->arena, bool, c->original->value_ids);
+    FOR_EACH_NODE (n, c->original) {
+        bool jumps = n->desc->flags & OP_THRESHOLDS;
+        for (int i = 0; i < n->in_count; i++)
+            jumps = jumps || (n->in[i] && c->jumps[n->in[i]->id]);
+        for (int i = 0; i < n->out_count; i++)
+            c->jumps[n->out[i]->id] = jumps;
+    }
+}
+
+static bool is_comparable(const Comparison *c, const Value *v) {
+    return v->type.elem == ELEM_F32 && !c->jumps[v->id] && !has_counted_shape(v);
 }
 
 static void add_probe(Comparison *c, int output, Value *v, Value *twin) {
@@ -49,7 +61,7 @@ static void probe_sources(Comparison *c, int output, const Value *result, int va
     for (const Node *n = result->def; n; n = node_previous(n))
         for (int i = 0; i < n->out_count; i++) {
             Value *v = n->out[i];
-            if (needed[v->id] && is_comparable(v) && c->twins[v->id] && !value_constant(v))
+            if (needed[v->id] && is_comparable(c, v) && c->twins[v->id] && !value_constant(v))
                 add_probe(c, output, v, c->twins[v->id]);
             else
                 for (int j = 0; needed[v->id] && j < n->in_count; j++)
@@ -72,8 +84,9 @@ static void place_probes(Comparison *c, OutputFidelity *outputs) {
     FOR_EACH_NODE (n, c->quantized)
         for (int i = 0; i < n->out_count; i++)
             c->twins[n->out[i]->id] = n->out[i];
+    mark_jumps(c);
     for (int i = 0; i < results.count; i++) {
-        outputs[i] = (OutputFidelity){SQNR_LIMIT_DB, !is_comparable(results.items[i])};
+        outputs[i] = (OutputFidelity){SQNR_LIMIT_DB, !is_comparable(c, results.items[i])};
         if (outputs[i].indirect)
             probe_sources(c, i, results.items[i], c->original->value_ids);
         else

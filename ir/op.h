@@ -74,8 +74,9 @@ enum {
     OP_ANY_LAYOUT = 1 << 2,
     /* The result's elements are copies of those of operand 0, or of all if it is variadic. */
     OP_MOVES_DATA = 1 << 3,
-    OP_VARIADIC = 1 << 4,  /* takes `inputs` operands or more */
-    OP_QUANTIZES = 1 << 5, /* QUANT_KEEPS_SCALE, but its kernel can also write u8 from f32 */
+    OP_VARIADIC = 1 << 4,   /* takes `inputs` operands or more */
+    OP_QUANTIZES = 1 << 5,  /* QUANT_KEEPS_SCALE, but its kernel can also write u8 from f32 */
+    OP_THRESHOLDS = 1 << 6, /* its float results jump where an operand crosses a threshold */
 };
 
 typedef struct {

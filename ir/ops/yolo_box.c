@@ -56,6 +56,7 @@ const OpDesc op_yolo_box = {
     .name = "yolo_box",
     .inputs = 2,
     .outputs = 2,
+    .flags = OP_THRESHOLDS,
     OP_ATTRS(YoloBoxAttrs, schema),
     .infer = infer,
     .eval = eval,

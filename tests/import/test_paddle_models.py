@@ -84,6 +84,11 @@ def test_trained_model(qcc, shared, tmp_path, graph, shapes, options):
     check_model(qcc, shared, tmp_path, shared / "corpus/paddle" / graph, shapes, options)
 
 
+def test_a_detector_is_judged_before_its_threshold(qcc, shared, tmp_path):
+    model, folder = shared / "corpus/paddle/ppyolo_tiny", shared / "corpus/coco128/images"
+    qcc("compile", model, "--calib", folder, "--max-samples=12", "--min-sqnr=20", "-o", tmp_path)
+
+
 @long
 @pytest.mark.parametrize(
     ("graph", "shapes", "options"),

@@ -12,6 +12,7 @@ struct Executor {
     QccInstance *instance;
     ExecutorWatch *watch;
     void *context;
+    bool *skipped; /* for each step */
 };
 
 static void watch_result(void *context, int tensor, const QccView *view) {
@@ -81,6 +82,15 @@ bool executor_run(Executor *executor, Arena *arena, const Tensor *in, Tensor *ou
     for (int i = 0; i < program->output_count; i++)
         memcpy(out[i].shape, outputs[i].shape, sizeof out[i].shape);
     return true;
+}
+
+void executor_skip(Executor *executor, const bool *skipped) {
+    int steps = executor->schedule->nodes.count;
+    if (!executor->skipped)
+        executor->skipped = NEW_ARRAY(executor->arena, bool, steps);
+    for (int i = 0; i < steps; i++)
+        executor->skipped[i] = skipped[executor->schedule->nodes.items[i]->id];
+    executor->instance->skipped = executor->skipped;
 }
 
 const char *executor_isa(const Executor *executor) {

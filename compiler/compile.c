@@ -203,11 +203,12 @@ static Outcome deliver(Job *job, const char *name) {
         .options = options,
         .name = name,
         .graph = job->graph,
+        .original = job->original ? job->original : job->graph,
         .typical = job->typical,
         .timing_only = data && strcmp(data, "random") == 0,
         .calibration_samples = data ? dataset_sample_count(job->samples.data) : 0,
     };
-    report_survey(job->arena, &report, job->original ? job->original : job->graph);
+    report_survey(job->arena, &report);
     if (data &&
         !fidelity_measure(job->arena, job->original, job->graph, &job->samples, &report.fidelity))
         return OUTCOME_FAILED;

@@ -37,7 +37,7 @@ static const char *reason_for_float(const Node *n) {
                                            : "it has no INT8 form";
 }
 
-void report_survey(Arena *arena, Report *report, const Graph *original) {
+void report_survey(Arena *arena, Report *report) {
     double macs = 0, int8_macs = 0;
     FOR_EACH_NODE (n, report->graph) {
         if (!n->desc->macs)
@@ -52,7 +52,7 @@ void report_survey(Arena *arena, Report *report, const Graph *original) {
     }
     report->int8_mac_share = macs > 0 ? int8_macs / macs : 0;
     report->weight_bytes = weight_bytes(report->graph);
-    report->float_weight_bytes = weight_bytes(original);
+    report->float_weight_bytes = weight_bytes(report->original);
 }
 
 /* JSON must be UTF-8, which a model's names need not be. */

@@ -4,6 +4,7 @@
 
 #include "compiler/compile.h"
 #include "compiler/fidelity.h"
+#include "compiler/precision/errors.h"
 
 /* A node that multiplies and sums. */
 typedef struct {
@@ -17,10 +18,12 @@ typedef struct {
     const CompileOptions *options;
     const char *name;
     const Graph *graph;
+    const Graph *original; /* in float, with the same ids */
     DimBindings typical;
     bool timing_only;
     int64_t calibration_samples;
-    Fidelity fidelity; /* without outputs in a float build */
+    Fidelity fidelity;  /* without outputs in a float build */
+    LayerErrors errors; /* empty in a float build, and with random data */
 
     /* From report_survey. */
     LIST(LayerReport) layers;
@@ -29,8 +32,8 @@ typedef struct {
     int64_t weight_bytes, float_weight_bytes;
 } Report;
 
-/* Fills in the second half from the first, and from the graph before it was quantized. */
-void report_survey(Arena *arena, Report *report, const Graph *original);
+/* Fills in the second half from the first. */
+void report_survey(Arena *arena, Report *report);
 const char *report_json(Arena *arena, const Report *report);
 
 void summary_print(const Report *report, FILE *stream);

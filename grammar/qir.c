@@ -140,6 +140,7 @@ bool qir_add_node(QirReader *r, const QirNode *line) {
         return pass_error_on(r, line->op->at);
     LIST_PUSH(s->arena, &r->locations, line->op->at);
     n->float_reason = line->float_reason ? arena_strdup(g->arena, line->float_reason->text) : NULL;
+    n->float_result = line->float_result ? arena_strdup(g->arena, line->float_result->text) : NULL;
     return read_results(r, line, n);
 }
 

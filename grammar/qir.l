@@ -39,6 +39,7 @@ to return TO;
 chosen return CHOSEN;
 from return FROM;
 float return FLOAT;
+float_result return FLOAT_RESULT;
 none TOKEN(EXPR_NAME, NONE);
 }
 

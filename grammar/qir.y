@@ -43,11 +43,11 @@ static void qir_yyerror(const Location *at, void *scanner, QirReader *r, const c
 %token END_OF_LINE "end of line" INVALID "invalid text"
 %token QIR "qir" DATA "data" INPUTS "inputs" OUTPUTS "outputs" SCALES "scales"
 %token ZERO_POINTS "zero_points" NAMED "named" RANGE "range" TO "to" CHOSEN "chosen" FROM "from"
-%token FLOAT "float"
+%token FLOAT "float" FLOAT_RESULT "float_result"
 %token <expr> NONE "none" NAME "name" LABEL "%label" SCALES_NAME "!name" NUMBER "number"
 %token <expr> STRING "string" PLACE "@place"
 
-%type <expr> expr list type operand quant name chosen float_reason
+%type <expr> expr list type operand quant name chosen float_reason float_result
 %type <exprs> exprs some_exprs labels defined operands some_operands strings sources
 %type <value> tensor vector zero_points
 %type <attr> attr
@@ -71,8 +71,8 @@ line:
   | INPUTS strings { REQUIRE(qir_order_ports(r, &r->g->inputs, $2)); }
   | OUTPUTS strings { REQUIRE(qir_order_ports(r, &r->g->outputs, $2)); }
   | SCALES_NAME '=' SCALES vector zero_points { REQUIRE(qir_add_scales(r, $1, $4, $5)); }
-  | defined NAME operands attrs results sources float_reason
-        { REQUIRE(qir_add_node(r, &(QirNode){$1, $2, $3, $4, $5, $6, $7})); };
+  | defined NAME operands attrs results sources float_reason float_result
+        { REQUIRE(qir_add_node(r, &(QirNode){$1, $2, $3, $4, $5, $6, $7, $8})); };
 
 zero_points: %empty { $$ = (QirValue){0}; } | ZERO_POINTS vector { $$ = $2; };
 
@@ -124,6 +124,7 @@ strings:
     STRING { $$ = (Exprs){0}; PUSH($$, $1); }
   | strings ',' STRING { $$ = $1; PUSH($$, $3); };
 float_reason: %empty { $$ = NULL; } | FLOAT STRING { $$ = $2; };
+float_result: %empty { $$ = NULL; } | FLOAT_RESULT STRING { $$ = $2; };
 
 type: NAME '[' exprs ']' { $$ = expr_create(S, EXPR_CALL, @1, $1->text, $3); };
 tensor:

@@ -35,7 +35,7 @@ typedef struct {
     QirAttrs attrs;
     QirResults results;
     Exprs sources;
-    Expr *float_reason;
+    Expr *float_reason, *float_result;
 } QirNode;
 
 typedef struct {

@@ -122,6 +122,7 @@ static void copy_node(Graph *copy, Node *n, Value **values) {
     twin->id = n->id;
     twin->quant = n->quant;
     twin->float_reason = n->float_reason;
+    twin->float_result = n->float_result;
     for (int i = 0; i < n->checks.count; i++)
         LIST_PUSH(copy->arena, &twin->checks, n->checks.items[i]);
     for (int i = 0; i < n->in_count; i++)

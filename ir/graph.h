@@ -64,6 +64,7 @@ struct Node {
 
     Strings sources;          /* names of the model's nodes that it came from */
     const char *float_reason; /* why the quantizer leaves it in float, or NULL */
+    const char *float_result; /* why it does not store result 0 in 8 bits, or NULL */
 };
 
 typedef LIST(Node *) Nodes;

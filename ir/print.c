@@ -145,6 +145,8 @@ static void print_node(Printer *p, const Node *n) {
     add_group(p, &words, "from ", sources, "");
     if (n->float_reason)
         LIST_PUSH(p->arena, &words, TEXT(p, "float %s", quoted(p, n->float_reason)));
+    if (n->float_result)
+        LIST_PUSH(p->arena, &words, TEXT(p, "float_result %s", quoted(p, n->float_result)));
     LIST_PUSH(p->arena, &p->lines, joined_text(p->arena, words, " "));
 }
 

@@ -42,6 +42,7 @@ struct QccInstance {
     bool profiling;
     QccWatch *watch;
     void *watch_context;
+    const bool *skipped; /* NULL, or for each step whether the watch fills in its results instead */
 };
 
 /* Checks the inputs' shapes, and plans unless they are those of the last plan. */

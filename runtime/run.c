@@ -117,7 +117,7 @@ static void begin_step(Run *run, QccStepState *state) {
     /* An idle store would still take the line from the other threads' caches. */
     if (state->call.shared != instance->work.data)
         state->call.shared = instance->work.data;
-    run->phase = 0;
+    run->phase = instance->skipped && instance->skipped[run->step] ? QCC_MAX_PHASES : 0;
 }
 
 static bool record_count(QccInstance *instance, QccCall *call) {

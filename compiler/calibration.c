@@ -3,6 +3,7 @@
 #include "codegen/executor.h"
 #include "compiler/padding.h"
 #include "compiler/progress.h"
+#include "passes/quantize/methods.h"
 #include "passes/quantize/moments.h"
 #include "passes/quantize/roles.h"
 
@@ -23,8 +24,9 @@ static void observe(void *context, const Value *v, const Tensor *t) {
         return;
     Observation seen = {t, o->rows, padding_hidden_rows(o->padding, &v->type)};
     statistics_add(o->statistics, v, seen);
-    Sampling sampling = {(uint64_t)o->feed, samples_tuning_count(o->samples), o->samples->threads};
-    if (o->moments && samples_tunes_rounding(o->samples, o->feed))
+    Sampling sampling = {(uint64_t)o->feed, samples_feed_count(o->samples, PART_TUNING),
+                         o->samples->threads};
+    if (o->moments && samples_plays(o->samples, o->feed, PART_TUNING))
         moments_add(o->moments, v, seen, sampling);
 }
 
@@ -40,7 +42,7 @@ static bool run_feed(Observer *o, Executor *executor, const Graph *g) {
     Arena *arena = arena_create();
     Tensor *out = NEW_ARRAY(arena, Tensor, g->outputs.count);
     Feed feed;
-    bool read = samples_read(o->samples, o->feed, arena, &feed, g->diag);
+    bool read = samples_read_feed(o->samples, o->feed, arena, &feed, g->diag);
     o->rows = read ? feed.rows : 0;
     bool ran = read && padding_update(o->padding, arena, feed.tensors, g->diag) &&
                executor_run(executor, arena, feed.tensors, out, g->diag);
@@ -52,26 +54,30 @@ static bool run_feed(Observer *o, Executor *executor, const Graph *g) {
 }
 
 bool calibration_measure(void *context, Graph *g) {
-    const Calibration *c = context;
+    Calibration *c = context;
+    const Recipe *recipe = &c->quantize->recipe;
+    bool tunes = recipe_uses(recipe, TECHNIQUE_ROUNDING | TECHNIQUE_BIAS_CORRECTION);
+    c->statistics = statistics_create(c->arena, g->value_ids,
+                                      c->wants_histograms || recipe_method(recipe)->threshold);
     Observer o = {.samples = c->samples,
-                  .statistics = statistics_create(c->arena, g),
-                  .moments = c->optimization ? moments_create(c->arena, g) : NULL,
+                  .statistics = c->statistics,
+                  .moments = tunes ? moments_create(c->arena, g) : NULL,
                   .padding = padding_create(c->arena, g)};
     ExecutorOptions options = {
         .threads = c->samples->threads, .provider = "own", .watch = observe, .context = &o};
     Executor *executor = executor_create(g, &options, g->diag);
-    int64_t feeds = dataset_feed_count(c->samples->data);
+    int64_t feeds = c->samples->feeds;
     bool ok = executor != NULL;
     for (; ok && o.feed < feeds; o.feed++) {
         progress_show(g->diag, "calibrating", o.feed, feeds);
-        ok = run_feed(&o, executor, g);
+        ok = !samples_plays(c->samples, o.feed, PART_RANGES) || run_feed(&o, executor, g);
     }
     progress_show(g->diag, "calibrating", feeds, feeds);
     executor_free(executor);
     if (!ok)
         return false;
     observe_constants(o.statistics, g);
-    statistics_set_ranges(o.statistics, c->optimization ? RANGES_EXPECTED : RANGES_PLAIN, g);
+    statistics_set_ranges(o.statistics, recipe, g);
     c->quantize->moments = o.moments;
     c->quantize->moment_count = o.moments ? g->node_ids : 0;
     return true;

@@ -3,13 +3,14 @@
 #define QCC_COMPILER_CALIBRATION_H
 
 #include "compiler/samples.h"
-#include "passes/quantize/quantize.h"
+#include "passes/quantize/statistics.h"
 
 typedef struct {
     Arena *arena; /* for the statistics and moments */
     const Samples *samples;
-    int optimization;
-    QuantizeOptions *quantize; /* gets the moments */
+    QuantizeOptions *quantize; /* has the recipe, and gets the moments */
+    bool wants_histograms;     /* even if the recipe needs none */
+    Statistics *statistics;    /* once measured */
 } Calibration;
 
 /* A PassOptions.measure, whose context is a Calibration. */

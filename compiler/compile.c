@@ -17,7 +17,9 @@ typedef struct {
     int threads;
     Graph *graph;
     const Graph *original; /* as it was before the first pass that quantizes */
-    Samples samples;       /* without data if none was given */
+    Samples samples;
+    Calibration calibration;
+    QuantizeOptions quantize;
     DimBindings typical;
     bool stopped;
 } Job;
@@ -41,6 +43,11 @@ Ports graph_output_ports(Arena *arena, const Graph *g) {
 
 static Job start_job(Arena *arena, const CompileOptions *options, Diag *diag) {
     return (Job){arena, options, diag, options->threads ? options->threads : qcc_host_cpus()};
+}
+
+static void end_job(Job *job) {
+    samples_close(&job->samples);
+    arena_free(job->calibration.arena);
 }
 
 static bool check_supported(const Job *job) {
@@ -68,11 +75,11 @@ static bool import(Job *job) {
 /* Reads the first feed too, so that bad data fails before the passes take their time. */
 static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     Samples *samples = &job->samples;
-    *samples = (Samples){NULL, graph_input_ports(job->arena, job->graph), job->threads};
-    samples->data = samples_open(job->arena, options, job->graph, &samples->inputs, diag);
+    *samples = (Samples){graph_input_ports(job->arena, job->graph), job->threads};
     Arena *arena = arena_create();
     Feed feed;
-    bool ok = samples->data && samples_read(samples, 0, arena, &feed, diag);
+    bool ok = samples_open(job->arena, samples, options, job->graph, diag) &&
+              samples_read(samples, PART_TUNING, 0, arena, &feed, diag);
     job->typical = samples_typical(job->arena, &samples->inputs, ok ? &feed : NULL);
     arena_free(arena);
     return ok;
@@ -87,7 +94,7 @@ static bool open_calibration_data(Job *job) {
 static void guess_typical_shapes(Job *job) {
     Diag silent = {0};
     DataOptions random = {.path = "random", .preprocess = job->options->calibration.preprocess};
-    for (int i = 0; !job->samples.data && i < job->graph->inputs.count; i++)
+    for (int i = 0; !job->samples.count && i < job->graph->inputs.count; i++)
         if (!type_is_static(&job->graph->inputs.items[i]->out[0]->type))
             open_samples(job, random, &silent);
 }
@@ -128,16 +135,16 @@ static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *
 }
 
 static bool run_passes(Job *job, const Pipeline *pipeline) {
-    QuantizeOptions quantize = {.threads = job->threads};
-    Calibration calibration = {arena_create(), &job->samples, job->options->optimization,
-                               &quantize};
+    job->quantize = (QuantizeOptions){.threads = job->threads, .recipe = job->options->recipe};
+    job->quantize.recipe.without |= job->options->optimization ? 0 : ALL_TECHNIQUES;
+    job->calibration.arena = arena_create();
+    job->calibration.samples = &job->samples;
+    job->calibration.quantize = &job->quantize;
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
-                           .measure = job->samples.data ? calibration_measure : NULL,
-                           .measure_context = &calibration,
-                           .quantize = &quantize};
-    bool ok = read_rules(job, &options) && run_pipeline(job, pipeline, &options);
-    arena_free(calibration.arena);
-    return ok;
+                           .measure = job->samples.count ? calibration_measure : NULL,
+                           .measure_context = &job->calibration,
+                           .quantize = &job->quantize};
+    return read_rules(job, &options) && run_pipeline(job, pipeline, &options);
 }
 
 static bool named_pipeline(Arena *arena, const Strings *names, Pipeline *pipeline, Diag *diag) {
@@ -157,7 +164,7 @@ Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings 
     bool ok = (!pass_names || named_pipeline(arena, pass_names, &pipeline, diag)) && import(&job) &&
               (pass_names || check_supported(&job)) && open_calibration_data(&job) &&
               run_passes(&job, &pipeline);
-    dataset_close(job.samples.data);
+    end_job(&job);
     return ok ? job.graph : NULL;
 }
 
@@ -197,7 +204,7 @@ static bool check_usage(const CompileOptions *options, Diag *diag) {
 
 static Outcome deliver(Job *job, const char *name) {
     const CompileOptions *options = job->options;
-    const char *data = job->original ? options->calibration.path : NULL;
+    bool data = job->original && job->samples.count;
     guess_typical_shapes(job);
     Report report = {
         .options = options,
@@ -205,8 +212,9 @@ static Outcome deliver(Job *job, const char *name) {
         .graph = job->graph,
         .original = job->original ? job->original : job->graph,
         .typical = job->typical,
-        .timing_only = data && strcmp(data, "random") == 0,
-        .calibration_samples = data ? dataset_sample_count(job->samples.data) : 0,
+        .timing_only = data && job->samples.is_random,
+        .calibration_samples = data ? job->samples.count : 0,
+        .sets_aside = data && job->samples.sets_aside,
     };
     report_survey(job->arena, &report);
     if (data &&
@@ -234,7 +242,7 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
               (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
     Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job, name);
-    dataset_close(job.samples.data);
+    end_job(&job);
     arena_free(job.arena);
     return outcome;
 }

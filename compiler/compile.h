@@ -4,7 +4,7 @@
 
 #include "compiler/data/data.h"
 #include "compiler/import/import.h"
-#include "passes/pass.h"
+#include "passes/quantize/quantize.h"
 
 typedef struct {
     const char *model;
@@ -17,6 +17,7 @@ typedef struct {
     bool float_only;
     DataOptions calibration; /* its path may be NULL if nothing calibrates */
     int optimization;        /* 0, 1 or 2 */
+    Recipe recipe;
     bool has_min_sqnr;
     double min_sqnr_db;
     int threads; /* 0: all that the process may use */

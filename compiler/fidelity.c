@@ -118,7 +118,7 @@ static bool compare_feed(Comparison *c, const Samples *samples, int64_t index, F
     Tensor *expected = NEW_ARRAY(arena, Tensor, c->probes.count);
     Tensor *actual = NEW_ARRAY(arena, Tensor, c->probes.count);
     Feed feed;
-    bool ok = samples_read(samples, index, arena, &feed, diag) &&
+    bool ok = samples_read(samples, PART_CHECK, index, arena, &feed, diag) &&
               padding_update(c->padding, arena, feed.tensors, diag) &&
               executor_run(c->executors[0], arena, feed.tensors, expected, diag) &&
               executor_run(c->executors[1], arena, feed.tensors, actual, diag);
@@ -137,12 +137,11 @@ static bool compare_feeds(Comparison *c, const Samples *samples, Fidelity *out) 
     c->executors[0] = executor_create(c->original, &options, diag);
     c->executors[1] = c->executors[0] ? executor_create(c->quantized, &options, diag) : NULL;
     bool ok = c->executors[1] != NULL;
-    int64_t done = 0, total = samples_fidelity_count(samples);
-    for (int64_t i = 0; ok && i < dataset_feed_count(samples->data); i++)
-        if (samples_measures_fidelity(samples, i)) {
-            progress_show(diag, "comparing with float", done++, total);
-            ok = compare_feed(c, samples, i, out);
-        }
+    int64_t total = samples_feed_count(samples, PART_CHECK);
+    for (int64_t i = 0; ok && i < total; i++) {
+        progress_show(diag, "comparing with float", i, total);
+        ok = compare_feed(c, samples, i, out);
+    }
     progress_show(diag, "comparing with float", total, total);
     executor_free(c->executors[0]);
     executor_free(c->executors[1]);

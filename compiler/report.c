@@ -144,6 +144,7 @@ const char *report_json(Arena *arena, const Report *report) {
         {"preprocess", preprocess ? preprocess_to_json(preprocess) : json_object()},
         {"calibration_samples", json_integer(report->calibration_samples)},
         {"fidelity_samples", json_integer(report->fidelity.samples)},
+        {"fidelity_set_aside", json_boolean(report->sets_aside)},
         {"int8_mac_share", json_real(report->int8_mac_share)},
         {"weight_bytes", json_integer(report->weight_bytes)},
         {"float_weight_bytes", json_integer(report->float_weight_bytes)},

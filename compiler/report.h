@@ -24,6 +24,7 @@ typedef struct {
     int64_t calibration_samples;
     Fidelity fidelity;  /* without outputs in a float build */
     LayerErrors errors; /* empty in a float build, and with random data */
+    bool sets_aside;   /* whether the fidelity's samples took no part in calibration */
 
     /* From report_survey. */
     LIST(LayerReport) layers;

@@ -5,8 +5,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { MOST_TUNING = 128, MOST_FIDELITY = 16, LEAST_TO_SET_ASIDE = 12 };
+enum { MOST_TUNING = 128, MOST_TRIAL = 64, MOST_CHECKED = 16, LEAST_TO_SET_ASIDE = 12 };
 
 static bool uses_batch_statistics(const Graph *g) {
     FOR_EACH_NODE (n, g)
@@ -17,8 +19,8 @@ static bool uses_batch_statistics(const Graph *g) {
 
 /* Batches are bounded so that memory is. Within that, parts are dealt out by the feed, so there
  * should be many feeds, unless a sample's results depend on its batch. */
-Dataset *samples_open(Arena *arena, DataOptions options, const Graph *g, const Ports *inputs,
-                      Diag *diag) {
+static Dataset *open_data(Arena *arena, DataOptions options, const Graph *g, const Ports *inputs,
+                          Diag *diag) {
     enum { MOST_IMAGES = 1, MOST_ROWS = 32 };
     options.batch_limit = MOST_ROWS;
     Dataset *data = dataset_open(arena, &options, inputs, diag);
@@ -30,6 +32,52 @@ Dataset *samples_open(Arena *arena, DataOptions options, const Graph *g, const P
     dataset_close(data);
     options.batch_limit = limit < 1 ? 1 : limit > MOST_ROWS ? MOST_ROWS : (int)limit;
     return dataset_open(arena, &options, inputs, diag);
+}
+
+/* One from each of `wanted` equal stretches of a list, by a hash of the stretch's number. */
+static bool is_picked(int64_t place, int64_t count, int64_t wanted) {
+    if (count <= wanted)
+        return true;
+    int64_t stretch = place * wanted / count;
+    int64_t first = (stretch * count + wanted - 1) / wanted;
+    int64_t end = ((stretch + 1) * count + wanted - 1) / wanted;
+    uint64_t random = scatter_bits((uint64_t)(stretch * MOST_TUNING + wanted));
+    return place == first + (int64_t)(random % (uint64_t)(end - first));
+}
+
+static void pick_from(Arena *arena, Samples *s, Part from, Part part, int64_t wanted) {
+    for (int i = 0; i < s->parts[from].count; i++)
+        if (is_picked(i, s->parts[from].count, wanted))
+            LIST_PUSH(arena, &s->parts[part], s->parts[from].items[i]);
+}
+
+static void deal_parts(Arena *arena, Samples *s) {
+    s->sets_aside = s->feeds >= LEAST_TO_SET_ASIDE;
+    int64_t checks = s->sets_aside ? s->feeds / 6 : s->feeds;
+    for (int64_t i = 0; i < s->feeds; i++) {
+        bool checked = is_picked(i, s->feeds, checks < MOST_CHECKED ? checks : MOST_CHECKED);
+        if (checked)
+            LIST_PUSH(arena, &s->parts[PART_CHECK], i);
+        if (!checked || !s->sets_aside)
+            LIST_PUSH(arena, &s->parts[PART_RANGES], i);
+    }
+    pick_from(arena, s, PART_RANGES, PART_TUNING, MOST_TUNING);
+    pick_from(arena, s, PART_TUNING, PART_TRIAL, MOST_TRIAL);
+}
+
+bool samples_open(Arena *arena, Samples *s, DataOptions options, const Graph *g, Diag *diag) {
+    s->data = open_data(arena, options, g, &s->inputs, diag);
+    if (!s->data)
+        return false;
+    s->count = dataset_sample_count(s->data);
+    s->feeds = dataset_feed_count(s->data);
+    s->is_random = strcmp(options.path, "random") == 0;
+    deal_parts(arena, s);
+    return true;
+}
+
+void samples_close(Samples *samples) {
+    dataset_close(samples->data);
 }
 
 static bool check_finite(const Port *port, const Tensor *t, const Feed *feed, Diag *diag) {
@@ -48,7 +96,8 @@ static bool check_finite(const Port *port, const Tensor *t, const Feed *feed, Di
     return false;
 }
 
-bool samples_read(const Samples *samples, int64_t index, Arena *arena, Feed *feed, Diag *diag) {
+bool samples_read_feed(const Samples *samples, int64_t index, Arena *arena, Feed *feed,
+                       Diag *diag) {
     if (!dataset_read(samples->data, index, arena, feed, diag))
         return false;
     for (int i = 0; i < samples->inputs.count; i++)
@@ -57,34 +106,23 @@ bool samples_read(const Samples *samples, int64_t index, Arena *arena, Feed *fee
     return true;
 }
 
-/* One from each of `wanted` equal stretches of the feeds, by a hash of the stretch's number. */
-static bool is_picked(int64_t index, int64_t count, int64_t wanted) {
-    int64_t stretch = index * wanted / count;
-    int64_t first = (stretch * count + wanted - 1) / wanted;
-    int64_t end = ((stretch + 1) * count + wanted - 1) / wanted;
-    uint64_t random = scatter_bits((uint64_t)(stretch * MOST_TUNING + wanted));
-    return index == first + (int64_t)(random % (uint64_t)(end - first));
+int64_t samples_feed_count(const Samples *samples, Part part) {
+    return samples->parts[part].count;
 }
 
-int64_t samples_tuning_count(const Samples *samples) {
-    int64_t count = dataset_feed_count(samples->data);
-    return count < MOST_TUNING ? count : MOST_TUNING;
+bool samples_read(const Samples *samples, Part part, int64_t k, Arena *arena, Feed *feed,
+                  Diag *diag) {
+    return samples_read_feed(samples, samples->parts[part].items[k], arena, feed, diag);
 }
 
-int64_t samples_fidelity_count(const Samples *samples) {
-    int64_t count = dataset_feed_count(samples->data);
-    count = count < LEAST_TO_SET_ASIDE ? count : count / 6;
-    return count < MOST_FIDELITY ? count : MOST_FIDELITY;
+static int compare_indices(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-bool samples_measures_fidelity(const Samples *samples, int64_t index) {
-    return is_picked(index, dataset_feed_count(samples->data), samples_fidelity_count(samples));
-}
-
-bool samples_tunes_rounding(const Samples *samples, int64_t index) {
-    int64_t count = dataset_feed_count(samples->data);
-    return is_picked(index, count, samples_tuning_count(samples)) &&
-           (count < LEAST_TO_SET_ASIDE || !samples_measures_fidelity(samples, index));
+bool samples_plays(const Samples *samples, int64_t index, Part part) {
+    return bsearch(&index, samples->parts[part].items, (size_t)samples->parts[part].count,
+                   sizeof index, compare_indices) != NULL;
 }
 
 DimBindings samples_typical(Arena *arena, const Ports *inputs, const Feed *feed) {

@@ -65,9 +65,14 @@ static void print_fidelity(const Report *report, FILE *stream) {
         print_name(port_name(report->graph->outputs.items[i]), stream);
         fputs(output->indirect ? " (of the float tensors it is made from)\n" : "\n", stream);
     }
-    fprintf(stream, "  samples  %" PRId64 " calibrated, %" PRId64 " compared with float%s\n",
-            report->calibration_samples, report->fidelity.samples,
-            report->timing_only ? "; random, so for timing only" : "");
+    if (report->sets_aside)
+        fprintf(stream,
+                "  samples  %" PRId64 ", of which %" PRId64 " were set aside to measure SQNR",
+                report->calibration_samples, report->fidelity.samples);
+    else
+        fprintf(stream, "  samples  %" PRId64 ", too few to set any aside, so the SQNR is too kind",
+                report->calibration_samples);
+    fputs(report->timing_only ? "; random, so for timing only\n" : "\n", stream);
 }
 
 void summary_print(const Report *report, FILE *stream) {

@@ -118,7 +118,8 @@ static const Quant *quant_of(Arena *arena, const Channels *ch, const Value *v) {
 }
 
 bool pass_choose_scales(Graph *g, const PassOptions *options) {
-    (void)options;
+    bool balances =
+        !options->quantize || recipe_uses(&options->quantize->recipe, TECHNIQUE_BALANCE);
     FOR_EACH_NODE (n, g) {
         for (int i = 0; i < n->out_count; i++) {
             n->out[i]->chosen = NULL;
@@ -130,7 +131,7 @@ bool pass_choose_scales(Graph *g, const PassOptions *options) {
     Arena *arena = arena_create();
     Channels ch = channels_join(arena, g);
     set_steps(&ch);
-    for (int i = 0; i < ch.values.count; i++)
+    for (int i = 0; balances && i < ch.values.count; i++)
         gather_wishes(&ch, ch.values.items[i]);
     for (int i = 0; i < ch.values.count; i++)
         ch.values.items[i]->chosen = quant_of(g->arena, &ch, ch.values.items[i]);

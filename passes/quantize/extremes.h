@@ -17,10 +17,13 @@ typedef struct {
     Tail *above, *below;
     int64_t rows;
     bool has_nan, has_infinity;
+    Histogram *elements,
+        *peaks; /* NULL without histograms; peaks: each sample's largest magnitude */
 } Extremes;
 
 struct Statistics {
     Arena *arena;
+    bool has_histograms;
     int count;
     Extremes *values;  /* by id */
     float *low, *high; /* scratch for one sample's channels */

@@ -46,7 +46,7 @@ static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *o
     /* Rounding by the moments counts on the bias being corrected. */
     bool tuned = n->id < options->moment_count && (bias || !n->in[LAYER_BIAS]);
     RoundedLayer rounded = round_layer(n->graph->arena, layer, n->in[LAYER_INPUT]->chosen,
-                                       tuned ? options->moments[n->id] : NULL, options->threads);
+                                       tuned ? options->moments[n->id] : NULL, options);
     replace_constant(n, LAYER_WEIGHT, rounded.weight);
     float *corrected = rounded.bias_correction.data;
     if (!corrected)

@@ -24,7 +24,7 @@ static Moments *find_shared(Moments *const *moments, const Node *n, const Layer 
 static Moments *create_for(Arena *arena, const Node *n, const Layer *layer) {
     int64_t pieces = (layer->depth + MAX_BLOCK - 1) / MAX_BLOCK;
     Moments *m = NEW(arena, Moments);
-    *m = (Moments){.layer = n, .block_count = pieces * layer->groups};
+    *m = (Moments){.layer = n, .block_count = pieces * layer->groups, .arena = arena};
     m->blocks = NEW_ARRAY(arena, MomentBlock, m->block_count);
     for (int64_t i = 0; i < m->block_count; i++) {
         int64_t first = layer->depth * (i % pieces) / pieces;

@@ -16,11 +16,15 @@ typedef struct {
     float *products; /* the upper triangle of a square of dense_padded(size) */
 } MomentBlock;
 
+typedef struct Rounded Rounded;
+
 struct Moments {
     const Node *layer; /* the first of those that share them */
     int64_t patches;
     int64_t block_count; /* the same number for each group, and in their order */
     MomentBlock *blocks;
+    Arena *arena;
+    Rounded *rounded; /* rounding.c remembers here what it has made from them */
 };
 
 /* By node id; NULL for all but layers. Layers that see the same patches share one. */

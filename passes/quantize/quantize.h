@@ -5,9 +5,32 @@
 #include "passes/pass.h"
 
 typedef struct Moments Moments;
+typedef struct RangeMethod RangeMethod;
+
+/* What sets the default apart from plain min/max. */
+typedef enum {
+    TECHNIQUE_CHANNELS = 1 << 0, /* a range for each channel of an activation */
+    TECHNIQUE_BALANCE = 1 << 1,
+    TECHNIQUE_HEADROOM = 1 << 2,
+    TECHNIQUE_ROUNDING = 1 << 3, /* second-order */
+    TECHNIQUE_BIAS_CORRECTION = 1 << 4,
+    ALL_TECHNIQUES = (1 << 5) - 1,
+} Technique;
+
+/* All zeros gives the defaults. */
+typedef struct {
+    unsigned without; /* techniques */
+    const RangeMethod *method;
+    double percentile;
+} Recipe;
+
+static inline bool recipe_uses(const Recipe *recipe, unsigned any_technique) {
+    return (any_technique & ~recipe->without) != 0;
+}
 
 struct QuantizeOptions {
     int threads; /* 0: OpenMP's default */
+    Recipe recipe;
     /* By node id, for the ids below moment_count. A layer without them is rounded to nearest. */
     Moments *const *moments;
     int moment_count;

@@ -2,6 +2,7 @@
  * and one clipped element costs as much as thousands of rounded ones, so ranges get headroom: the
  * more, the further apart the highest maxima lie and the fewer elements were seen. */
 #include "passes/quantize/extremes.h"
+#include "passes/quantize/methods.h"
 
 #include <float.h>
 #include <math.h>
@@ -144,17 +145,44 @@ static void expect_channels(const Extremes *e, float *down, float *up) {
     expect_side(&above, highest, up);
 }
 
-static const Range *range_of(Arena *arena, const Extremes *e, RangeMethod method) {
-    const Tail *above = &e->above[e->channels], *below = &e->below[e->channels];
-    if (!e->channels || e->has_infinity || above->top[0] == -INFINITY)
+/* Likewise, but to each channel's own extremes. */
+static void narrow_channels(const Extremes *e, float *down, float *up) {
+    for (int c = e->channels - 1; c >= 0; c--) {
+        down[c] = (float)fmin(reach(&e->below[c]), down[0]);
+        up[c] = (float)fmin(reach(&e->above[c]), up[0]);
+    }
+}
+
+/* How far the whole tensor's range goes on each side of zero. */
+static void reach_by_method(const Extremes *e, const Recipe *recipe, float *down, float *up) {
+    const RangeMethod *method = recipe_method(recipe);
+    bool widens = method->widens && recipe_uses(recipe, TECHNIQUE_HEADROOM);
+    double decays = widens ? decays_of_headroom(e->rows * e->channels) : 0;
+    *down = widened(&e->below[e->channels], decays);
+    *up = widened(&e->above[e->channels], decays);
+    if (method->symmetric && *down > 0)
+        *down = *up = fmaxf(*down, *up);
+    if (!method->threshold || (*down == 0 && *up == 0))
+        return;
+    double threshold =
+        method->threshold(&(Seen){*down, *up, e->elements, e->peaks, recipe->percentile});
+    /* A tensor that is nearly all zeros would lose everything else. */
+    if (threshold > 0) {
+        *down = (float)fmin(*down, threshold);
+        *up = (float)fmin(*up, threshold);
+    }
+}
+
+static const Range *range_of(Arena *arena, const Extremes *e, const Recipe *recipe) {
+    if (e->has_infinity || e->above[e->channels].top[0] == -INFINITY)
         return NULL;
-    int count = method == RANGES_EXPECTED && e->rows >= LEAST_ROWS ? e->channels : 1;
+    int count = recipe_uses(recipe, TECHNIQUE_CHANNELS) && e->rows >= LEAST_ROWS ? e->channels : 1;
     float *min = NEW_ARRAY(arena, float, count), *max = NEW_ARRAY(arena, float, count);
-    double decays = method == RANGES_PLAIN ? 0 : decays_of_headroom(e->rows * e->channels);
-    max[0] = widened(above, decays);
-    min[0] = widened(below, decays);
-    if (count > 1)
+    reach_by_method(e, recipe, min, max);
+    if (count > 1 && recipe_uses(recipe, TECHNIQUE_HEADROOM))
         expect_channels(e, min, max);
+    else if (count > 1)
+        narrow_channels(e, min, max);
     for (int c = 0; c < count; c++)
         min[c] = 0.0f - min[c];
     Range *range = NEW(arena, Range);
@@ -175,13 +203,13 @@ static bool is_tested(const Value *v, const bool *nan_is_tested) {
     return false;
 }
 
-void statistics_set_ranges(const Statistics *stats, RangeMethod method, Graph *g) {
+void statistics_set_ranges(const Statistics *stats, const Recipe *recipe, Graph *g) {
     bool *nan_is_tested = NEW_ARRAY(stats->arena, bool, g->value_ids);
     FOR_EACH_NODE_REVERSED (n, g)
         for (int i = 0; i < n->out_count; i++) {
             Value *v = n->out[i];
             const Extremes *e = &stats->values[v->id];
             nan_is_tested[v->id] = e->has_nan && is_tested(v, nan_is_tested);
-            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, e, method) : NULL;
+            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, e, recipe) : NULL;
         }
 }

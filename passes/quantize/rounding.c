@@ -27,6 +27,7 @@ typedef struct {
     const float *input_scales; /* for each input channel */
     float *scales;             /* for each filter */
     int8_t *rounded;
+    const Recipe *recipe;
 } Work;
 
 static void round_to_nearest(const Work *work, int64_t output) {
@@ -73,6 +74,7 @@ typedef struct {
     int64_t offset; /* in a filter */
     float scale;
     double mean, variance;
+    double centre; /* the part of the mean whose error the bias will make up for */
 } Position;
 
 /* The bias correction takes out the mean's part in the error; a little of it is left in, in case
@@ -83,7 +85,7 @@ static double covariance(const MomentBlock *block, int64_t patches, const Positi
                          const Position *b) {
     int64_t row = a->index < b->index ? a->index : b->index, column = a->index + b->index - row;
     double product = block->products[row * dense_padded(block->size) + column];
-    return product / ((double)patches * a->scale * b->scale) - CENTRING * a->mean * b->mean;
+    return product / ((double)patches * a->scale * b->scale) - a->centre * b->mean;
 }
 
 static int compare_variances(const void *first, const void *second) {
@@ -105,6 +107,7 @@ static Position *order_positions(Arena *arena, const Work *work, const MomentBlo
         Position *p = &positions[i];
         *p = (Position){i, tap * layer->group_inputs + channel, scale,
                         block->sums[i] / ((double)patches * scale)};
+        p->centre = recipe_uses(work->recipe, TECHNIQUE_BIAS_CORRECTION) ? CENTRING * p->mean : 0;
         p->variance = fmax(covariance(block, patches, p, p), 0);
     }
     qsort(positions, (size_t)block->size, sizeof *positions, compare_variances);
@@ -149,17 +152,27 @@ static void round_in_order(const float *r, int64_t side, float *steps, float *er
     }
 }
 
+static void round_each_alone(int64_t side, float *steps, float *errors) {
+    for (int64_t i = 0; i < side * FILTERS; i++) {
+        errors[i] = steps[i] - nearest_step(steps[i]);
+        steps[i] = nearest_step(steps[i]);
+    }
+}
+
 /* Rounds the block's positions of its group's filters again, and sets each one's mean error. */
 static void round_block(const Work *work, const MomentBlock *block, int64_t patches,
                         double *mean_errors) {
     Arena *arena = arena_create();
     const Layer *layer = work->layer;
     const Position *positions = order_positions(arena, work, block, patches);
-    const float *r = factor_covariance(arena, block, patches, positions), *w = layer->weight->data;
+    const float *w = layer->weight->data;
+    const float *r = recipe_uses(work->recipe, TECHNIQUE_ROUNDING)
+                         ? factor_covariance(arena, block, patches, positions)
+                         : NULL;
     int64_t side = dense_padded(block->size);
     float *steps = NEW_ARRAY(arena, float, side *FILTERS);
     float *errors = NEW_ARRAY(arena, float, side *FILTERS);
-    for (int64_t done = 0; r && done < layer->group_outputs; done += FILTERS) {
+    for (int64_t done = 0; done < layer->group_outputs; done += FILTERS) {
         int64_t first = block->group * layer->group_outputs + done;
         int64_t count =
             layer->group_outputs - done < FILTERS ? layer->group_outputs - done : FILTERS;
@@ -167,7 +180,10 @@ static void round_block(const Work *work, const MomentBlock *block, int64_t patc
             for (int64_t i = 0; i < block->size; i++)
                 steps[i * FILTERS + o] = w[(first + o) * layer->depth + positions[i].offset] *
                                          positions[i].scale / work->scales[first + o];
-        round_in_order(r, side, steps, errors);
+        if (r)
+            round_in_order(r, side, steps, errors);
+        else
+            round_each_alone(side, steps, errors);
         for (int64_t o = 0; o < count; o++)
             for (int64_t i = 0; i < block->size; i++) {
                 work->rounded[(first + o) * layer->depth + positions[i].offset] =
@@ -178,18 +194,15 @@ static void round_block(const Work *work, const MomentBlock *block, int64_t patc
     arena_free(arena);
 }
 
-RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input,
-                         const Moments *moments, int threads) {
-    /* The mean of fewer patches than this adds more error than it takes away. */
-    enum { LEAST_PATCHES = 8 };
+static RoundedLayer round_by_moments(Arena *arena, const Layer *layer, const Quant *input,
+                                     const Moments *moments, const QuantizeOptions *options) {
     Work work;
     RoundedLayer result = {.weight = start_work(arena, layer, input, &work)};
-    if (!moments || moments->patches < LEAST_PATCHES)
-        return result;
+    work.recipe = &options->recipe;
     Arena *scratch = arena_create();
     int64_t filters = layer->group_outputs, blocks = moments->block_count;
     double *mean_errors = NEW_ARRAY(scratch, double, blocks *filters);
-#pragma omp parallel for num_threads(dense_threads(threads)) schedule(dynamic)
+#pragma omp parallel for num_threads(dense_threads(options->threads)) schedule(dynamic)
     for (int64_t i = 0; i < blocks; i++)
         round_block(&work, &moments->blocks[i], moments->patches, mean_errors + i * filters);
     result.bias_correction = tensor_create(arena, ELEM_F32, 1, &layer->outputs);
@@ -198,5 +211,46 @@ RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input,
         ((float *)result.bias_correction.data)[o] += (float)(mean_errors[i] * work.scales[o]);
     }
     arena_free(scratch);
+    return result;
+}
+
+struct Rounded {
+    const void *weights;
+    const Quant *input;
+    RoundedLayer result;
+    Rounded *next;
+};
+
+static const Quant *quant_copy(Arena *arena, const Quant *q) {
+    Quant copy = {q->count, arena_copy(arena, q->scale, (size_t)q->count * sizeof(float)),
+                  arena_copy(arena, q->zero_point, (size_t)q->count)};
+    return arena_copy(arena, &copy, sizeof copy);
+}
+
+/* A search for a plan asks for most layers again and again, with the same scales. */
+static const RoundedLayer *remembered(const Layer *layer, const Quant *input, Moments *moments,
+                                      const QuantizeOptions *options) {
+    for (const Rounded *r = moments->rounded; r; r = r->next)
+        if (r->weights == layer->weight->data && quant_equal(r->input, input))
+            return &r->result;
+    Arena *arena = moments->arena;
+    Rounded fresh = {layer->weight->data, quant_copy(arena, input),
+                     round_by_moments(arena, layer, input, moments, options), moments->rounded};
+    moments->rounded = arena_copy(arena, &fresh, sizeof fresh);
+    return &moments->rounded->result;
+}
+
+RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input, Moments *moments,
+                         const QuantizeOptions *options) {
+    /* The mean of fewer patches than this adds more error than it takes away. */
+    enum { LEAST_PATCHES = 8 };
+    Work work;
+    if (!moments || moments->patches < LEAST_PATCHES)
+        return (RoundedLayer){.weight = start_work(arena, layer, input, &work)};
+    const RoundedLayer *known = remembered(layer, input, moments, options);
+    RoundedLayer result = {.weight = tensor_copy(arena, &known->weight)};
+    result.weight.quant = quant_copy(arena, known->weight.quant);
+    if (recipe_uses(&options->recipe, TECHNIQUE_BIAS_CORRECTION))
+        result.bias_correction = tensor_copy(arena, &known->bias_correction);
     return result;
 }

@@ -15,8 +15,9 @@ typedef struct {
 } RoundedLayer;
 
 /* Folds the input's scales into the weights. With moments, the rounding is that which changes the
- * layer's results least. The outcome does not depend on `threads`. */
-RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input,
-                         const Moments *moments, int threads);
+ * layer's results least. The outcome does not depend on the threads, and asking for it again
+ * with the same moments and scales only costs a copy. */
+RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input, Moments *moments,
+                         const QuantizeOptions *options);
 
 #endif

@@ -3,11 +3,12 @@
 
 #include <math.h>
 
-Statistics *statistics_create(Arena *arena, const Graph *g) {
+Statistics *statistics_create(Arena *arena, int value_ids, bool with_histograms) {
     Statistics *stats = NEW(arena, Statistics);
     *stats = (Statistics){.arena = arena,
-                          .count = g->value_ids,
-                          .values = NEW_ARRAY(arena, Extremes, g->value_ids),
+                          .has_histograms = with_histograms,
+                          .count = value_ids,
+                          .values = NEW_ARRAY(arena, Extremes, value_ids),
                           .low = NEW_ARRAY(arena, float, MAX_CHANNELS),
                           .high = NEW_ARRAY(arena, float, MAX_CHANNELS),
                           .fault = NEW_ARRAY(arena, float, MAX_CHANNELS)};
@@ -26,7 +27,9 @@ static Extremes *extremes_of(Statistics *stats, int id, int channels) {
     if (!e->channels)
         *e = (Extremes){.channels = channels,
                         .above = empty_tails(stats->arena, channels + 1),
-                        .below = empty_tails(stats->arena, channels + 1)};
+                        .below = empty_tails(stats->arena, channels + 1),
+                        .elements = stats->has_histograms ? NEW(stats->arena, Histogram) : NULL,
+                        .peaks = stats->has_histograms ? NEW(stats->arena, Histogram) : NULL};
     return e;
 }
 
@@ -70,6 +73,8 @@ static void add_sample(Statistics *s, Extremes *e, Observation seen, int64_t fir
             scan_row((const float *)t->data + row * length + at,
                      length - at < columns ? (int)(length - at) : columns, s->low, s->high,
                      s->fault);
+        if (e->elements)
+            histogram_add(s->arena, e->elements, (const float *)t->data + row * length, length);
         e->rows += length / e->channels;
     }
     float low = INFINITY, high = -INFINITY;
@@ -79,6 +84,8 @@ static void add_sample(Statistics *s, Extremes *e, Observation seen, int64_t fir
         e->has_nan |= isnan(s->fault[c]);
     }
     e->has_infinity |= low == -INFINITY || high == INFINITY;
+    if (e->peaks)
+        histogram_add(s->arena, e->peaks, &(float){fmaxf(-low, high)}, 1);
     for (int c = 0; c <= e->channels; c++) {
         bool whole = c == e->channels || e->channels == 1;
         tail_add(&e->above[c], whole ? high : s->high[c]);
@@ -110,5 +117,22 @@ void statistics_merge(Statistics *into, const Statistics *from) {
         e->rows += more->rows;
         e->has_nan |= more->has_nan;
         e->has_infinity |= more->has_infinity;
+        if (e->elements) {
+            histogram_merge(into->arena, e->elements, more->elements);
+            histogram_merge(into->arena, e->peaks, more->peaks);
+        }
     }
+}
+
+const Histogram *statistics_histogram(const Statistics *stats, int value_id) {
+    return value_id < stats->count ? stats->values[value_id].elements : NULL;
+}
+
+bool statistics_extremes(const Statistics *stats, int value_id, float *low, float *high) {
+    if (value_id >= stats->count || !stats->values[value_id].channels)
+        return false;
+    const Extremes *e = &stats->values[value_id];
+    *low = 0.0f - e->below[e->channels].top[0];
+    *high = e->above[e->channels].top[0];
+    return *low <= *high;
 }

@@ -1,9 +1,10 @@
-/* The extremes of each channel of each f32 value. Their size does not depend on the number of
- * samples, nor their contents on the order in which samples are added or merged. */
+/* The extremes of each channel of each f32 value, and its histogram. Their size does not grow with
+ * the number of samples, nor do their contents depend on the order of adding and merging. */
 #ifndef QCC_PASSES_QUANTIZE_STATISTICS_H
 #define QCC_PASSES_QUANTIZE_STATISTICS_H
 
-#include "ir/graph.h"
+#include "passes/quantize/histogram.h"
+#include "passes/quantize/quantize.h"
 
 typedef struct Statistics Statistics;
 
@@ -14,19 +15,19 @@ typedef struct {
     const bool *hidden; /* for each row, whether it does not count; may be NULL */
 } Observation;
 
-Statistics *statistics_create(Arena *arena, const Graph *g);
+Statistics *statistics_create(Arena *arena, int value_ids, bool with_histograms);
 /* Ignores values that are not f32. */
 void statistics_add(Statistics *stats, const Value *v, Observation seen);
 /* Both must be of the same graph. */
 void statistics_merge(Statistics *into, const Statistics *from);
 
-typedef enum {
-    RANGES_PLAIN,    /* the extremes of each tensor */
-    RANGES_EXPECTED, /* of each channel, widened by as much as unseen samples are likely to need */
-} RangeMethod;
+/* NULL if it was not gathered. */
+const Histogram *statistics_histogram(const Statistics *stats, int value_id);
+/* False if the value never held a number. */
+bool statistics_extremes(const Statistics *stats, int value_id, float *low, float *high);
 
 /* A value gets no range if it never had an element, or held an infinity, or held a NaN that the
  * model goes on to test for: 8 bits cannot keep those. */
-void statistics_set_ranges(const Statistics *stats, RangeMethod method, Graph *g);
+void statistics_set_ranges(const Statistics *stats, const Recipe *recipe, Graph *g);
 
 #endif

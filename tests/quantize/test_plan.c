@@ -40,13 +40,13 @@ static void parse(Fixture *t, const char *text) {
 /* Runs the INT8 passes, and checks the graph and its result after each. */
 static void quantize(Fixture *t, const char *text) {
     parse(t, text);
-    Statistics *stats = statistics_create(t->arena, t->g);
+    Statistics *stats = statistics_create(t->arena, t->g->value_ids, false);
     Tensor input, expected[2], actual[2];
     for (int i = 0; i < 30; i++) {
         input = random_input(t);
         observe_run(t, stats, &input);
     }
-    statistics_set_ranges(stats, RANGES_EXPECTED, t->g);
+    statistics_set_ranges(stats, &(Recipe){0}, t->g);
     assert_ok(t, graph_eval(t->arena, t->g, &input, expected, &t->diag));
     for (const Pass *pass = pass_find("choose-scales"); pass < passes + pass_count; pass++) {
         assert_ok(t, pass->run(t->g, &(PassOptions){0}) && graph_verify(t->g, pass->name));

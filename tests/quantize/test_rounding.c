@@ -66,7 +66,8 @@ static double gain_from_moments(Fixture *t, int64_t channels, int64_t groups) {
     Tensor exact = convolve(t, &unseen, &attrs, weight, (Tensor){0});
     double db[2];
     for (int tuned = 0; tuned < 2; tuned++) {
-        RoundedLayer r = round_layer(t->arena, &layer, &fine, tuned ? moments[n->id] : NULL, 2);
+        RoundedLayer r = round_layer(t->arena, &layer, &fine, tuned ? moments[n->id] : NULL,
+                                     &(QuantizeOptions){.threads = 2});
         Tensor real = tensor_dequantize(t->arena, &r.weight);
         for (int64_t i = 0; i < tensor_elements(&real); i++)
             ((float *)real.data)[i] /= fine.scale[0];

@@ -2,6 +2,7 @@
 #include "tools/qcc/command.h"
 
 #include "compiler/data/text.h"
+#include "passes/quantize/methods.h"
 
 #include <string.h>
 
@@ -68,17 +69,50 @@ static const char *set_min_sqnr(Arguments *a, const Option *o, const char *value
     return text_to_number(value, &FIELD(double)) ? NULL : "a number of decibels";
 }
 
+/* Counted from 1, or 0 if it is none of the choices. */
+static int place_among(Arena *arena, const char *choices, const char *word) {
+    char *rest = arena_strdup(arena, choices);
+    for (int place = 1; rest; place++)
+        if (strcmp(strsep(&rest, "|"), word) == 0)
+            return place;
+    return 0;
+}
+
 static const char *set_choice(Arguments *a, const Option *o, const char *value) {
-    char *rest = arena_strdup(a->arena, o->value);
-    for (FIELD(int) = 1; rest; FIELD(int)++)
-        if (strcmp(strsep(&rest, "|"), value) == 0)
-            return NULL;
-    return o->value;
+    FIELD(int) = place_among(a->arena, o->value, value);
+    return FIELD(int) ? NULL : o->value;
 }
 
 static const char *set_level(Arguments *a, const Option *o, const char *value) {
     (void)value;
     a->compile.optimization = o->name[2] - '0';
+    return NULL;
+}
+
+static const char *set_method(Arguments *a, const Option *o, const char *value) {
+    FIELD(const RangeMethod *) = range_method_find(value);
+    const char *names = range_methods[0].name;
+    for (const RangeMethod *m = range_methods + 1; m->name; m++)
+        names = arena_printf(a->arena, m->paddle_name ? "%s, %s (%s)" : "%s, %s", names, m->name,
+                             m->paddle_name);
+    return FIELD(const RangeMethod *) ? NULL : names;
+}
+
+static const char *set_percent(Arguments *a, const Option *o, const char *value) {
+    bool ok = text_to_number(value, &FIELD(double)) && FIELD(double) >= 50 && FIELD(double) <= 100;
+    return ok ? NULL : "a number from 50 to 100, as in 99.99";
+}
+
+/* In the order of the Technique bits. */
+#define TECHNIQUES "channels|balance|headroom|rounding|bias-correction"
+
+static const char *add_techniques(Arguments *a, const Option *o, const char *value) {
+    for (char *rest = arena_strdup(a->arena, value); rest;) {
+        int place = place_among(a->arena, TECHNIQUES, strsep(&rest, ","));
+        if (!place)
+            return TECHNIQUES ", with commas between them";
+        FIELD(unsigned) |= 1U << (place - 1);
+    }
     return NULL;
 }
 
@@ -123,6 +157,9 @@ static const Option options[] = {
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned on the samples"},
     {"-O2", NULL, PASSES, set_level, 0, "the same as -O1"},
+    {"--ranges", "METHOD", PASSES, set_method, AT(compile.recipe.method), "headroom (default), minmax, absmax, average, percentile, kl, mse"},
+    {"--percentile", "P", PASSES, set_percent, AT(compile.recipe.percentile), "for --ranges percentile; default: 99.999"},
+    {"--without", "A,B", PASSES, add_techniques, AT(compile.recipe.without), "leave out " TECHNIQUES},
     {"--min-sqnr", "DB", COMPILE, set_min_sqnr, AT(compile.min_sqnr_db), "exit with 3 if an output is less faithful"},
     {"--max-samples", "N", DATA, set_count, AT(data.max_samples), "use only the first N samples"},
     {"--batch", "N", DATA | BENCH, set_count, AT(batch), "samples in one run, where the model leaves it free"},
@@ -235,6 +272,13 @@ bool arguments_parse(Arguments *a, int argc, char **argv) {
         } else {
             a->path = argv[i];
         }
+    }
+    Recipe *recipe = &a->compile.recipe;
+    const RangeMethod *by_percentile = range_method_find("percentile");
+    recipe->method = recipe->percentile > 0 && !recipe->method ? by_percentile : recipe->method;
+    if (recipe->percentile > 0 && recipe->method != by_percentile) {
+        usage_error(a, "--percentile goes with --ranges percentile, not %s", recipe->method->name);
+        return false;
     }
     a->compile.model = a->path;
     a->compile.threads = (int)a->threads;

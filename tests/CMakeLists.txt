@@ -14,6 +14,8 @@ function(qcc_add_test name source runtime)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_subdirectory(cuda)
+
 # Each FOLDER/test_NAME.c is the cmocka program FOLDER-NAME. Those in kernels/ run a second time
 # on the runtime whose later instruction sets are emulated.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT QCC_SANITIZE)

@@ -9,10 +9,12 @@
 /* Sees each result that is computed, after its step, on any of the run's threads. */
 typedef void QccWatch(void *context, int tensor, const QccView *view);
 
-typedef struct {
+typedef struct QccStepState {
     QccCall call;
     QccCallOwner owner;
-    bool late; /* it depends on a count, so it is planned again in each run */
+    bool late;      /* it depends on a count, so it is planned again in each run */
+    bool backwards; /* its first phase */
+    struct QccStepState *next_with_weights; /* NULL if there is none */
     double seconds;
 } QccStepState;
 

@@ -68,10 +68,17 @@ typedef struct {
     struct QccCallOwner *owner; /* the runtime's side of the step */
 } QccCall;
 
+/* Memory that is worth fetching before it is needed. It is never read through this. */
+typedef struct {
+    uintptr_t address;
+    int64_t bytes;
+} QccAhead;
+
 typedef struct {
     int phase;
     int64_t index;
-    void *scratch; /* holds nothing from earlier tasks */
+    void *scratch;  /* holds nothing from earlier tasks */
+    QccAhead ahead; /* what this thread's next task is likely to start on, in any step */
 } QccTask;
 
 typedef struct QccKernel {
@@ -83,6 +90,8 @@ typedef struct QccKernel {
      * empty. */
     QccStatus (*plan)(QccCall *call);
     void (*run)(QccCall *call, QccTask task);
+    /* Optional: the weights that a task of the first phase starts on. */
+    QccAhead (*starts_on)(const QccCall *call, int64_t index);
     /* Optional: free what `plan` and `packed` hold beyond qcc_call_alloc's memory. */
     void (*free_plan)(void *plan);
     void (*free_packed)(void *packed);

@@ -203,6 +203,23 @@ static QccStatus plan_steps(QccInstance *instance, QccError *error) {
     return qcc_failure_take(&instance->failure, error);
 }
 
+/* Every other phase goes through its tasks backwards, to start on what is still in the cache. */
+static void order_tasks(QccInstance *instance) {
+    QccStepState *first = instance->steps, *end = first + instance->program->step_count;
+    bool backwards = false;
+    for (QccStepState *state = first; state < end; state++) {
+        state->backwards = backwards;
+        for (int phase = 0; phase < QCC_MAX_PHASES; phase++)
+            backwards ^= state->call.tasks[phase] > 1;
+    }
+    for (QccStepState *next = NULL; end > first;) {
+        end--;
+        end->next_with_weights = next;
+        if (end->owner.step->kernel->starts_on && end->call.tasks[0] && !end->late)
+            next = end;
+    }
+}
+
 static QccStatus plan_memory(QccInstance *instance, QccError *error) {
     qcc_layout_plan(&instance->layout, instance->program, instance->extents);
     if (qcc_block_reserve(&instance->arena, instance->layout.arena_size) &&
@@ -236,6 +253,7 @@ QccStatus qcc_plan(QccInstance *instance, const QccTensor *inputs, QccError *err
         return status;
     qcc_extents_evaluate(program, instance->extents);
     status = plan_steps(instance, error);
+    order_tasks(instance);
     if (status == QCC_OK)
         status = plan_memory(instance, error);
     instance->planned = status == QCC_OK;

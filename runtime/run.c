@@ -154,6 +154,13 @@ static void end_step(Run *run, QccStepState *state) {
     run->phase = -1;
 }
 
+static QccTasks tasks_of(QccStepState *state, int phase) {
+    if (!state)
+        return (QccTasks){0};
+    return (QccTasks){state->owner.step->kernel, &state->call, phase, state->backwards != phase % 2,
+                      state->call.tasks[phase]};
+}
+
 static bool next_phase(void *context, QccPhase *phase) {
     Run *run = context;
     QccInstance *instance = run->instance;
@@ -165,10 +172,8 @@ static bool next_phase(void *context, QccPhase *phase) {
         } else if (run->phase == QCC_MAX_PHASES) {
             end_step(run, state);
         } else if (state->call.tasks[run->phase++] > 0) {
-            *phase = (QccPhase){.run = state->owner.step->kernel->run,
-                                .call = &state->call,
-                                .phase = run->phase - 1,
-                                .tasks = state->call.tasks[run->phase - 1],
+            *phase = (QccPhase){.now = tasks_of(state, run->phase - 1),
+                                .later = tasks_of(state->next_with_weights, 0),
                                 .scratch = instance->work.data + instance->shared_size,
                                 .scratch_stride = instance->scratch_size};
             return true;

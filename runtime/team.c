@@ -1,6 +1,5 @@
 /* Each thread takes tasks from its own share of a phase, then from the others' shares. Whoever
- * finishes the last task posts the next phase, so only a thread that holds a task is waited for.
- * Every other phase goes through its shares backwards, to start on what is still in the cache. */
+ * finishes the last task posts the next phase, so only a thread that holds a task is waited for. */
 #include "runtime/team.h"
 
 #include <omp.h>
@@ -83,30 +82,50 @@ QccTeam *qcc_team_create(QccPool *pool, int threads, bool crowded) {
     return team;
 }
 
-static void run_task(const QccPhase *phase, int64_t index, int thread) {
-    char *scratch = phase->scratch + (size_t)thread * phase->scratch_stride;
-    phase->run(phase->call, (QccTask){phase->phase, index, scratch});
+typedef struct {
+    int thread, threads;
+} Member;
+
+static int64_t task_in_turn(const QccTasks *tasks, QccSpan share, int64_t turn) {
+    return tasks->backwards ? share.end - 1 - turn : share.begin + turn;
+}
+
+static QccAhead starts_on(const QccTasks *tasks, QccSpan share, int64_t turn) {
+    if (!tasks->kernel || !tasks->kernel->starts_on || tasks->phase ||
+        share.begin + turn >= share.end)
+        return (QccAhead){0};
+    return tasks->kernel->starts_on(tasks->call, task_in_turn(tasks, share, turn));
+}
+
+static void run_task(const QccPhase *phase, QccSpan share, int64_t turn, Member me) {
+    const QccTasks *now = &phase->now, *later = &phase->later;
+    QccTask task = {now->phase, task_in_turn(now, share, turn),
+                    phase->scratch + (size_t)me.thread * phase->scratch_stride};
+    task.ahead = share.begin + turn + 1 < share.end
+                     ? starts_on(now, share, turn + 1)
+                     : starts_on(later, qcc_span(later->tasks, me.threads, me.thread), 0);
+    now->kernel->run(now->call, task);
 }
 
 /* Phases of one task are run on the spot: handing them over would only add delay. */
-static void post_next(QccTeam *team, uint64_t serial, int thread) {
+static void post_next(QccTeam *team, uint64_t serial, Member me) {
     QccPhase phase;
     while (team->next(team->context, &phase)) {
-        if (phase.tasks > 1) {
-            atomic_store_explicit(&team->unfinished.value, (uint64_t)phase.tasks,
+        if (phase.now.tasks > 1) {
+            atomic_store_explicit(&team->unfinished.value, (uint64_t)phase.now.tasks,
                                   memory_order_relaxed);
             team->phase = phase;
-            atomic_store_explicit(&team->posted, make_ticket(serial, phase.tasks),
+            atomic_store_explicit(&team->posted, make_ticket(serial, phase.now.tasks),
                                   memory_order_release);
             return;
         }
-        run_task(&phase, 0, thread);
+        run_task(&phase, (QccSpan){0, 1}, 0, me);
     }
     atomic_store_explicit(&team->posted, FINISHED, memory_order_release);
 }
 
-/* A task's index, or -1. A thread that slept through the phase finds every share used up. */
-static int64_t take_task(Counter *cursor, uint64_t serial, QccSpan share) {
+/* A turn in the share, or -1. A thread that slept through the phase finds every share used up. */
+static int64_t take_turn(Counter *cursor, uint64_t serial, QccSpan share) {
     Ticket seen = atomic_load_explicit(&cursor->value, memory_order_relaxed);
     for (;;) {
         int64_t taken = serial_of(seen) == serial ? tasks_of(seen) : 0;
@@ -115,18 +134,18 @@ static int64_t take_task(Counter *cursor, uint64_t serial, QccSpan share) {
         if (atomic_compare_exchange_weak_explicit(&cursor->value, &seen,
                                                   make_ticket(serial, taken + 1),
                                                   memory_order_relaxed, memory_order_relaxed))
-            return serial % 2 ? share.begin + taken : share.end - 1 - taken;
+            return taken;
     }
 }
 
 /* True if this finished the phase. */
-static bool drain_share(QccTeam *team, Ticket posted, int owner, int thread, int threads) {
-    QccSpan share = qcc_span(tasks_of(posted), threads, owner);
+static bool drain_share(QccTeam *team, Ticket posted, int owner, Member me) {
+    QccSpan share = qcc_span(tasks_of(posted), me.threads, owner);
     uint64_t done = 0;
-    for (int64_t index; share.begin < share.end &&
-                        (index = take_task(&team->cursors[owner], serial_of(posted), share)) >= 0;
+    for (int64_t turn; share.begin < share.end &&
+                       (turn = take_turn(&team->cursors[owner], serial_of(posted), share)) >= 0;
          done++)
-        run_task(&team->phase, index, thread);
+        run_task(&team->phase, share, turn, me);
     return done &&
            atomic_fetch_sub_explicit(&team->unfinished.value, done, memory_order_acq_rel) == done;
 }
@@ -145,14 +164,14 @@ static Ticket wait_for_other(QccTeam *team, Ticket last) {
     return posted;
 }
 
-static void work(QccTeam *team, int thread, int threads) {
+static void work(QccTeam *team, Member me) {
     unsigned mode = swap_float_mode(DEFAULT_FLOAT_MODE);
-    if (thread == 0)
-        post_next(team, 1, thread);
+    if (me.thread == 0)
+        post_next(team, 1, me);
     for (Ticket posted = 0; (posted = wait_for_other(team, posted)) != FINISHED;)
-        for (int i = 0; i < threads; i++) {
-            if (drain_share(team, posted, (thread + i) % threads, thread, threads))
-                post_next(team, serial_of(posted) + 1, thread);
+        for (int i = 0; i < me.threads; i++) {
+            if (drain_share(team, posted, (me.thread + i) % me.threads, me))
+                post_next(team, serial_of(posted) + 1, me);
             if (atomic_load_explicit(&team->posted, memory_order_relaxed) != posted)
                 break;
         }
@@ -161,10 +180,9 @@ static void work(QccTeam *team, int thread, int threads) {
 
 static void work_alone(QccNextPhase *next, void *context) {
     unsigned mode = swap_float_mode(DEFAULT_FLOAT_MODE);
-    bool backwards = false;
-    for (QccPhase phase; next(context, &phase); backwards ^= phase.tasks > 1)
-        for (int64_t i = 0; i < phase.tasks; i++)
-            run_task(&phase, backwards ? phase.tasks - 1 - i : i, 0);
+    for (QccPhase phase; next(context, &phase);)
+        for (int64_t turn = 0; turn < phase.now.tasks; turn++)
+            run_task(&phase, (QccSpan){0, phase.now.tasks}, turn, (Member){0, 1});
     swap_float_mode(mode);
 }
 
@@ -179,5 +197,5 @@ void qcc_team_run(QccTeam *team, QccNextPhase *next, void *context) {
     for (int i = 0; i < team->threads; i++)
         atomic_store_explicit(&team->cursors[i].value, 0, memory_order_relaxed);
 #pragma omp parallel num_threads(team->threads)
-    work(team, omp_get_thread_num(), omp_get_num_threads());
+    work(team, (Member){omp_get_thread_num(), omp_get_num_threads()});
 }

@@ -7,11 +7,17 @@
 #define QCC_MAX_TASKS INT32_MAX
 
 typedef struct {
-    void (*run)(QccCall *call, QccTask task);
+    const QccKernel *kernel;
     QccCall *call;
     int phase;
-    int64_t tasks; /* 1 to QCC_MAX_TASKS */
-    char *scratch; /* of thread 0 */
+    bool backwards; /* each thread starts at the end of its share */
+    int64_t tasks;  /* 1 to QCC_MAX_TASKS */
+} QccTasks;
+
+typedef struct {
+    QccTasks now;
+    QccTasks later; /* the next with weights to fetch; its kernel is NULL if there are none */
+    char *scratch;  /* of thread 0 */
     size_t scratch_stride;
 } QccPhase;
 

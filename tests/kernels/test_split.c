@@ -30,7 +30,7 @@ TEST(layers_split_evenly_for_4_to_64_threads) {
         for (int threads = 4; threads <= 64; threads++) {
             double depth = (double)layers[i][1];
             QccWork work = {layers[i][0],  layers[i][2] / 64, 400,
-                            depth / 2 + 8, depth / 12,        depth * 64 / 12};
+                            depth / 2 + 8, depth / 12,        depth * 64 / 6};
             QccSplit s = qcc_split(&work, threads);
             double fair = (double)(work.rows * work.blocks) / threads;
             /* A count with few factors leaves some threads idle rather than fetch all weights on

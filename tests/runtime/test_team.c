@@ -36,8 +36,10 @@ static bool check_and_go_on(void *context, QccPhase *phase) {
         tally->faults += tally->cells[i] != (i < tally->tasks ? tally->phase : 0);
     memset(tally->cells, 0, sizeof tally->cells);
     tally->tasks = 1 + ++tally->phase * 7 % MOST_TASKS;
-    *phase = (QccPhase){add_to_cell,  &tally->call,        tally->phase,
-                        tally->tasks, (char *)tally->busy, sizeof(atomic_int)};
+    static const QccKernel kernel = {.run = add_to_cell};
+    *phase = (QccPhase){{&kernel, &tally->call, tally->phase, tally->phase % 3 == 0, tally->tasks},
+                        .scratch = (char *)tally->busy,
+                        .scratch_stride = sizeof(atomic_int)};
     return tally->phase <= PHASES;
 }
 
@@ -57,6 +59,44 @@ TEST(each_task_runs_once_and_in_its_phase) {
         assert_int_equal(count_faults(team), 0);
     }
     qcc_pool_free(&pool);
+}
+
+typedef struct {
+    QccCall call;
+    int phase;
+    int64_t started[6], foreseen[6], count;
+} Trail;
+
+/* Tells the tasks of both phases apart. */
+static QccAhead label(const QccCall *call, int64_t index) {
+    return (QccAhead){.bytes = 100 * call->count + index};
+}
+
+static void leave_trail(QccCall *call, QccTask task) {
+    Trail *trail = (Trail *)call;
+    trail->started[trail->count] = label(call, task.index).bytes;
+    trail->foreseen[trail->count++] = task.ahead.bytes;
+}
+
+static bool there_and_back(void *context, QccPhase *phase) {
+    static const QccKernel kernel = {.run = leave_trail, .starts_on = label};
+    static QccCall second = {.count = 2};
+    Trail *trail = context;
+    trail->call.count = ++trail->phase;
+    *phase = (QccPhase){{&kernel, &trail->call, 0, trail->phase == 2, 3}, .scratch = context};
+    if (trail->phase == 1)
+        phase->later = (QccTasks){&kernel, &second, 0, true, 3};
+    return trail->phase <= 2;
+}
+
+TEST(a_task_is_told_what_the_next_starts_on) {
+    (void)t;
+    Trail trail = {0};
+    qcc_team_run(NULL, there_and_back, &trail);
+    const int64_t order[] = {100, 101, 102, 202, 201, 200, 0};
+    assert_int_equal(trail.count, 6);
+    assert_memory_equal(trail.started, order, 6 * sizeof *order);
+    assert_memory_equal(trail.foreseen, order + 1, 6 * sizeof *order);
 }
 
 TEST(fewer_threads_than_asked_do_all_the_work) {
@@ -112,7 +152,7 @@ TEST(the_environment_caps_the_instruction_set) {
     assert_non_null(strstr(error.message, "own or onednn"));
 }
 
-TEST_MAIN(CASE(each_task_runs_once_and_in_its_phase),
+TEST_MAIN(CASE(each_task_runs_once_and_in_its_phase), CASE(a_task_is_told_what_the_next_starts_on),
           CASE(fewer_threads_than_asked_do_all_the_work),
           CASE(the_tightest_quota_above_the_process_counts),
           CASE(the_environment_caps_the_instruction_set))

@@ -149,7 +149,7 @@ static QccStatus plan_direct(QccCall *call, QccLayerPlan *plan) {
                     .most_rows = qcc_max(most_rows, (s->y.span - 1) * 2 * s->x.out),
                     .cell_cost = block_bytes / QCC_CELL_BYTES / simd->macs_per_cycle + 8,
                     .row_cost = (double)read / QCC_SHARED_BYTES_PER_CYCLE,
-                    .block_cost = block_bytes / QCC_SHARED_BYTES_PER_CYCLE};
+                    .block_cost = block_bytes / QCC_MEMORY_BYTES_PER_CYCLE};
     plan->split = qcc_split(&work, call->threads);
     int64_t pixels = qcc_split_most_rows(&plan->split);
     plan->scratch_parts[0] =
@@ -235,6 +235,34 @@ static void find_segments(const QccLayerPlan *plan, Band band, int64_t group, pt
                          bytes / s->groups * group;
 }
 
+typedef struct {
+    int64_t group, channel;
+    int columns;
+    const char *weights;
+    int64_t bytes;
+} Block;
+
+static Block block_at(const QccLayerPlan *plan, const QccMatrix *matrix, int64_t index) {
+    const QccProducts *simd = plan->layer.products;
+    int64_t group_blocks = plan->split.blocks / plan->shape.groups, group = index / group_blocks;
+    int64_t column = index % group_blocks * simd->block,
+            columns = qcc_min(simd->block, matrix->columns - column);
+    int64_t column_bytes = qcc_matrix_steps(matrix) * QCC_CELL_BYTES;
+    int64_t before = group * qcc_round_up(matrix->columns, simd->lanes) + column;
+    return (Block){group, group * matrix->columns + column, (int)columns,
+                   (const char *)plan->layer.weights + before * column_bytes,
+                   qcc_round_up(columns, simd->lanes) * column_bytes};
+}
+
+static QccAhead ahead_of(Block block) {
+    return (QccAhead){(uintptr_t)block.weights, block.bytes};
+}
+
+static QccAhead starts_on(const QccLayerPlan *plan, int64_t task) {
+    QccMatrix matrix = group_matrix(&plan->layer, &plan->shape);
+    return ahead_of(block_at(plan, &matrix, qcc_split_blocks(&plan->split, task).begin));
+}
+
 static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
     const QccLayer *layer = &plan->layer;
     QccMatrix matrix = group_matrix(layer, &plan->shape);
@@ -246,30 +274,28 @@ static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
                           (char *)task.scratch + plan->scratch_parts[0]);
     point_at_windows(plan, band, pixels, rows);
     QccTarget target = qcc_layer_target(call, plan);
-    int64_t block = layer->products->block, group_blocks = plan->split.blocks / plan->shape.groups;
-    int64_t group_bytes = (int64_t)qcc_packed_bytes(layer->products, &matrix),
-            steps = qcc_matrix_steps(&matrix);
     for (int64_t b = blocks.begin; b < blocks.end; b++) {
-        int64_t group = b / group_blocks, column = b % group_blocks * block;
-        int64_t channel = group * matrix.columns + column;
-        if (b == blocks.begin || !column)
-            find_segments(plan, band, group, offsets);
+        Block block = block_at(plan, &matrix, b);
+        if (b == blocks.begin || block.channel == block.group * matrix.columns)
+            find_segments(plan, band, block.group, offsets);
         QccMultiply m = {.cell = layer->cell,
-                         .columns = (int)qcc_min(block, matrix.columns - column),
+                         .columns = block.columns,
                          .row_count = pixels.end - pixels.begin,
                          .rows = rows,
                          .offsets = offsets,
                          .segments = matrix.segments,
-                         .steps = steps / matrix.segments,
-                         .weights = (const char *)layer->weights + group * group_bytes +
-                                    column * steps * QCC_CELL_BYTES,
-                         .initial = layer->int8 ? layer->initial + channel : NULL,
+                         .steps = qcc_ceil_div(matrix.depth, matrix.cell),
+                         .weights = block.weights,
+                         .initial = layer->int8 ? layer->initial + block.channel : NULL,
                          .first_row = pixels.begin,
-                         .channel = channel};
-        qcc_multiply_prefetch_next(layer->products, &m);
+                         .channel = block.channel};
+        qcc_multiply_prefetch(layer->products, &m,
+                              b + 1 < blocks.end ? ahead_of(block_at(plan, &matrix, b + 1))
+                                                 : task.ahead);
         qcc_layer_compute(layer, &target, &m);
     }
 }
 
-const QccLayerAlgorithm qcc_layer_direct = {"int8 direct", "f32 direct", cost,        choose_fold,
-                                            packed_bytes,  pack,         plan_direct, run};
+const QccLayerAlgorithm qcc_layer_direct = {"int8 direct", "f32 direct", cost,
+                                            choose_fold,   packed_bytes, pack,
+                                            plan_direct,   run,          starts_on};

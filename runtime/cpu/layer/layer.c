@@ -269,6 +269,13 @@ static void run(QccCall *call, QccTask task) {
         plan->layer.algorithm->run(call, plan, task);
 }
 
+static QccAhead starts_on(const QccCall *call, int64_t index) {
+    const QccLayerPlan *plan = call->plan;
+    const QccLayerAlgorithm *algorithm = plan->layer.algorithm;
+    return algorithm->starts_on && has_fixed_parameters(call) ? algorithm->starts_on(plan, index)
+                                                              : (QccAhead){0};
+}
+
 static void free_packed(void *packed) {
     QccLayer *layer = packed;
     if (layer->algorithm && layer->algorithm->free_weights)
@@ -281,6 +288,7 @@ static void free_packed(void *packed) {
                                        .pack = pack,                                               \
                                        .plan = plan_layer,                                         \
                                        .run = run,                                                 \
+                                       .starts_on = starts_on,                                     \
                                        .free_packed = free_packed,                                 \
                                        .in_place = 1U << QCC_LAYER_RESIDUAL}
 

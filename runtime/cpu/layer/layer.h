@@ -68,7 +68,8 @@ struct QccLayerAlgorithm {
     /* As in QccKernel, but with one phase fewer to use. */
     QccStatus (*plan)(QccCall *call, QccLayerPlan *plan);
     void (*run)(QccCall *call, const QccLayerPlan *plan, QccTask task);
-    void (*free_weights)(void *weights); /* optional */
+    QccAhead (*starts_on)(const QccLayerPlan *plan, int64_t task); /* optional */
+    void (*free_weights)(void *weights);                           /* optional */
 };
 
 extern const QccLayerAlgorithm qcc_layer_direct, qcc_layer_depthwise, qcc_layer_winograd;

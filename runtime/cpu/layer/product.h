@@ -53,7 +53,7 @@ static inline int64_t qcc_matrix_steps(const QccMatrix *m) {
 }
 
 typedef struct {
-    int lanes, panel, block; /* columns in a vector, in a tile, and in one call */
+    int lanes, panel, block; /* columns in a vector, in a tile, and finished at once */
     QccCell int8_cell;       /* how u8 activations are multiplied */
     int macs_per_cycle;      /* of cells, at best */
 
@@ -72,14 +72,14 @@ static inline size_t qcc_packed_bytes(const QccProducts *simd, const QccMatrix *
     return (size_t)(qcc_round_up(m->columns, simd->lanes) * qcc_matrix_steps(m) * QCC_CELL_BYTES);
 }
 
-/* Has `m` fetch the weights that follow its own, at an even pace. */
-static inline void qcc_multiply_prefetch_next(const QccProducts *simd, QccMultiply *m) {
+/* Has `m` fetch what is needed next, at an even pace. */
+static inline void qcc_multiply_prefetch(const QccProducts *simd, QccMultiply *m, QccAhead ahead) {
     enum { LINE = 64 };
-    int64_t step_bytes = qcc_round_up(m->columns, simd->lanes) * QCC_CELL_BYTES;
     int64_t tiles =
         qcc_ceil_div(m->row_count, QCC_TILE_ROWS) * qcc_ceil_div(m->columns, simd->panel);
-    m->prefetch = (uintptr_t)(m->weights + m->segments * m->steps * step_bytes);
-    m->prefetch_step = qcc_min(qcc_ceil_div(step_bytes, tiles), LINE);
+    /* Fetching an unmapped address over and over is slow. */
+    m->prefetch = ahead.bytes ? ahead.address : (uintptr_t)m->weights;
+    m->prefetch_step = qcc_min(qcc_ceil_div(ahead.bytes, tiles * m->segments * m->steps), LINE);
 }
 
 #endif

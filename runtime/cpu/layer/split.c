@@ -10,7 +10,7 @@ static double finish_time(const QccWork *work, QccSplit s, int threads) {
     double blocks = (double)qcc_ceil_div(work->blocks, s.block_parts);
     double task = rows * (blocks * work->cell_cost + work->row_cost) + blocks * work->block_cost;
     /* Cores are seldom equally fast, and the others can only take over whole tasks. */
-    double straggling = threads > 1 ? 0.1 : 0;
+    double straggling = threads > 1 ? 0.2 : 0;
     return ((double)qcc_ceil_div(s.row_parts * s.block_parts, threads) + straggling) *
            (task + TASK_CYCLES);
 }

@@ -50,7 +50,7 @@ static QccWork describe_work(const QccLayer *layer, const QccLayerShape *s) {
                                                                  : 9),
         .cell_cost = block_bytes / QCC_CELL_BYTES / simd->macs_per_cycle + vectors * OUTPUT_CYCLES,
         .row_cost = (double)(qcc_ceil_div(step_count(s), simd->lanes) * INPUT_CYCLES),
-        .block_cost = block_bytes / QCC_SHARED_BYTES_PER_CYCLE,
+        .block_cost = block_bytes / QCC_MEMORY_BYTES_PER_CYCLE,
     };
 }
 
@@ -153,20 +153,34 @@ static void transform_tile(const QccLayerPlan *plan, const uint8_t *input, Place
     QCC_SIMD_PICK(winograd, plan->layer.isa)->input(pixels, s->inputs, to, stride);
 }
 
-static void multiply_taps(const QccLayerPlan *plan, QccMultiply m, int64_t channel, int32_t *taps) {
+static QccAhead first_tap(const QccLayerPlan *plan, int64_t channel) {
+    const QccProducts *simd = plan->layer.products;
+    int64_t columns = qcc_min(simd->block, plan->shape.outputs - channel),
+            column_bytes = step_count(&plan->shape) * QCC_CELL_BYTES;
+    return (QccAhead){(uintptr_t)plan->layer.weights + (uintptr_t)(channel * TAPS * column_bytes),
+                      qcc_round_up(columns, simd->lanes) * column_bytes};
+}
+
+static QccAhead starts_on(const QccLayerPlan *plan, int64_t task) {
+    return first_tap(plan,
+                     qcc_split_blocks(&plan->split, task).begin * plan->layer.products->block);
+}
+
+static void multiply_taps(const QccLayerPlan *plan, QccMultiply m, int64_t channel, int32_t *taps,
+                          QccAhead after) {
     const QccLayer *layer = &plan->layer;
     uint32_t initial[QCC_MAX_BLOCK];
     for (int c = 0; c < QCC_MAX_BLOCK; c++)
         initial[c] = (uint32_t)layer->initial[channel + c] * QCC_WINOGRAD_GAIN;
-    int64_t tap_bytes = qcc_round_up(m.columns, layer->products->lanes) * m.steps * QCC_CELL_BYTES;
+    int64_t tap_bytes = first_tap(plan, channel).bytes;
     ptrdiff_t offset = 0, step = tap_stride(plan) * (ptrdiff_t)sizeof(int16_t);
     m.offsets = &offset;
     m.weights = (const char *)layer->weights + channel * TAPS * m.steps * QCC_CELL_BYTES;
-    qcc_multiply_prefetch_next(layer->products, &m);
     for (int tap = 0; tap < TAPS; tap++, offset += step, m.weights += tap_bytes) {
         m.initial = tap == QCC_WINOGRAD_FLAT_TAP ? (const int32_t *)initial : NULL;
         m.sums = taps + tap * layer->products->block;
-        m.prefetch = (uintptr_t)(m.weights + tap_bytes);
+        QccAhead next = {(uintptr_t)(m.weights + tap_bytes), tap_bytes};
+        qcc_multiply_prefetch(layer->products, &m, tap + 1 < TAPS ? next : after);
         layer->products->multiply(&m);
     }
 }
@@ -210,10 +224,11 @@ static void run(QccCall *call, const QccLayerPlan *plan, QccTask task) {
                      .steps = step_count(s), .sums_pitch = TAPS * block};
     for (int64_t c = blocks.begin * block; c < blocks.end * block; c += block) {
         m.columns = (int)qcc_min(block, s->outputs - c);
-        multiply_taps(plan, m, c, taps);
+        multiply_taps(plan, m, c, taps,
+                      c + block < blocks.end * block ? first_tap(plan, c + block) : task.ahead);
         finish_tiles(plan, &target, taps, tiles, c, m.columns);
     }
 }
 
-const QccLayerAlgorithm qcc_layer_winograd = {"int8 winograd", NULL, cost,          NULL,
-                                              packed_bytes,    pack, plan_winograd, run};
+const QccLayerAlgorithm qcc_layer_winograd = {
+    "int8 winograd", NULL, cost, NULL, packed_bytes, pack, plan_winograd, run, starts_on};

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include "ir/journal.h"
 #include "ir/ops/structure.h"
 
 #include <assert.h>
@@ -224,6 +225,8 @@ void node_set_input(Node *n, int operand, Value *v) {
 void node_erase(Node *n) {
     for (int i = 0; i < n->out_count; i++)
         assert(!n->out[i]->uses);
+    if (n->graph->journal)
+        journal_erasing(n);
     for (int i = 0; i < n->in_count; i++)
         node_set_input(n, i, NULL);
     unlink_node(n);
@@ -294,6 +297,8 @@ Node *value_only_user(const Value *v) {
 }
 
 void value_replace_uses(Value *v, Value *with) {
+    if (v->def->graph->journal)
+        journal_replacing(v, with);
     for (Use *use = v == with ? NULL : v->uses, *next; use; use = next) {
         next = use->next;
         if (use->node != with->def)

@@ -7,6 +7,8 @@
 
 typedef struct Graph Graph;
 typedef struct Value Value;
+typedef struct Journal Journal; /* these two are of ir/journal.h */
+typedef struct Remark Remark;
 
 typedef struct Use {
     Node *node;
@@ -65,6 +67,7 @@ struct Node {
     Strings sources;          /* names of the model's nodes that it came from */
     const char *float_reason; /* why the quantizer leaves it in float, or NULL */
     const char *float_result; /* why it does not store result 0 in 8 bits, or NULL */
+    Remark *remarks;
 };
 
 typedef LIST(Node *) Nodes;
@@ -76,6 +79,7 @@ struct Graph {
     Node *first, *last;
     Nodes inputs, outputs; /* the input and output nodes, in order */
     int node_ids, value_ids;
+    Journal *journal; /* may be NULL */
 
     /* Building. */
     Node *cursor;    /* new nodes go before it; NULL means the end */

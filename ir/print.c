@@ -1,5 +1,6 @@
 #include "ir/print.h"
 
+#include "ir/describe.h"
 #include "ir/map.h"
 #include "ir/side_file.h"
 #include "ir/spelling.h"
@@ -16,9 +17,8 @@ typedef struct {
     SideFile *side; /* or go here */
     bool uses_side, failed;
     Strings lines;
-    int *labels; /* by value id */
-    int label_count;
-    Map quant_names; /* by content */
+    const int *labels; /* by value id */
+    Map quant_names;   /* by content */
 } Printer;
 
 #define TEXT(p, ...) arena_printf((p)->arena, __VA_ARGS__)
@@ -129,7 +129,6 @@ static void print_node(Printer *p, const Node *n) {
     Strings words = {0}, labels = {0}, operands = {0}, results = {0}, sources = {0};
     Strings attrs = attr_texts(p, n);
     for (int i = 0; i < n->out_count; i++) {
-        p->labels[n->out[i]->id] = p->label_count++;
         LIST_PUSH(p->arena, &labels, label_text(p, n->out[i]));
         LIST_PUSH(p->arena, &results, result_text(p, n->out[i]));
     }
@@ -162,7 +161,7 @@ static void print_port_order(Printer *p, const Graph *g, const Nodes *ports, con
 
 /* The text lives in p->arena. */
 static const char *print_graph(Printer *p, const Graph *g) {
-    p->labels = NEW_ARRAY(p->arena, int, g->value_ids);
+    p->labels = graph_numbering(p->arena, g);
     FOR_EACH_NODE (n, g)
         print_node(p, n);
     print_port_order(p, g, &g->inputs, "inputs ");

@@ -43,6 +43,8 @@ static bool spell_out(Node *n) {
     Scaling s;
     if (n->op != OP_BATCH_NORM || !scaling_from(n, true, &s))
         return false;
+    node_keep_remarks(n);
+    graph_because(g, "written as mul and add, since no layer takes it");
     Value *v = BUILD(g, OP_MUL, NULL, s.from, build_floats(g, s.scale, s.channels));
     v = BUILD(g, OP_ADD, NULL, v, build_floats(g, s.shift, s.channels));
     return replace_pattern(s.to, v, v);

@@ -31,8 +31,12 @@ static bool fold(Node *n) {
     bool folded = false;
     for (int i = 0; n->op != OP_CONST && i < n->out_count; i++) {
         Value *known = n->out[i]->uses ? build_known(n->out[i]) : NULL;
-        if (known)
-            folded = replace_value(n->out[i], known);
+        if (!known)
+            continue;
+        graph_because(n->graph, value_constant(known)
+                                    ? "folded: constants decide its result"
+                                    : "folded: the inputs' shapes decide its result");
+        folded = replace_value(n->out[i], known);
     }
     return folded;
 }

@@ -1,5 +1,6 @@
 /* prune: keeps the outputs that were asked for, and what they need. */
 #include "ir/build.h"
+#include "ir/journal.h"
 #include "ir/map.h"
 #include "passes/pass.h"
 
@@ -76,6 +77,7 @@ static void drop_unused_inputs(Graph *g) {
 
 bool pass_prune(Graph *g, const PassOptions *options) {
     bool cuts = options->outputs.count > 0;
+    graph_because(g, "no output needs it");
     if (cuts && !replace_outputs(g, options->outputs))
         return false;
     graph_sweep(g);

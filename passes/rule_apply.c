@@ -1,5 +1,6 @@
 /* Applies rules until none fits. */
 #include "ir/build.h"
+#include "ir/journal.h"
 #include "ir/spelling.h"
 #include "passes/rule_set.h"
 
@@ -98,6 +99,7 @@ static bool is_new(const Node *n, int first_new_id) {
 /* Returns the node to look at next, or NULL if nothing was rewritten. */
 static Node *rewrite(Rewriter *r, const Rule *rule, Node *root) {
     int first_new_id = r->g->node_ids;
+    graph_because(r->g, arena_printf(r->g->arena, "rewritten by the rule %s", rule->name));
     Value *old = root->out[0], *v = build_replacement(r, rule, root);
     if (!v) {
         while (is_new(root->previous, first_new_id))

@@ -1,5 +1,6 @@
 /* Runs passes one at a time, and shows the graph between them. */
 #include "ir/file.h"
+#include "ir/journal.h"
 #include "ir/print.h"
 #include "passes/pass.h"
 
@@ -74,6 +75,7 @@ static bool is_last_stage(const PassRunner *r, const char *stage) {
 }
 
 static bool end_stage(PassRunner *r, const char *stage) {
+    journal_end_stage(r->g, stage);
     print_if_listed(r, r->inspection.print_after, "after", stage);
     if (r->side && !dump(r, stage))
         return false;
@@ -93,6 +95,7 @@ PassRunner *pass_runner_start(Graph *g, const PassOptions *options, const Inspec
         return NULL;
     if (folder)
         r->side = side_file_create(g->arena, path_join(g->arena, folder, "constants.data"));
+    g->journal = NEW(g->arena, Journal);
     if (end_stage(r, import_stage))
         return r;
     pass_runner_finish(r);

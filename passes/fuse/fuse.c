@@ -14,17 +14,28 @@ static QccActivation activation_of(const Node *n) {
     return choice < 0 ? QCC_ACT_NONE : (QccActivation)choice;
 }
 
+/* Replaces `n` by the layer, which now does its work as `part`. */
+static bool fuse_as(Node *n, const char *part, const Layer *layer) {
+    graph_because(n->graph, arena_printf(n->graph->arena, "%s was fused into %s, as its %s",
+                                         node_label(n), node_label(layer->node), part));
+    Value *v = layer_build(layer);
+    return replace_pattern(n->out[0], v, v);
+}
+
 static bool fuse_activation(Node *n) {
     Layer layer;
-    if (!activation_of(n) || !layer_only_making(n->in[0], &layer) || layer.attrs.act)
+    if (!activation_of(n))
         return false;
+    const char *obstacle = layer_not_only_making(n->in[0], &layer);
+    if (obstacle || layer.attrs.act)
+        return node_remark(n, "not fused",
+                           obstacle ? obstacle : "the layer before it already has an activation");
     const UnaryAttrs *a = n->attrs;
     layer.attrs.act = activation_of(n);
     layer.attrs.alpha = a->alpha;
     layer.attrs.beta = a->beta;
     layer.attrs.residual_last = false;
-    Value *v = layer_build(&layer);
-    return replace_pattern(n->out[0], v, v);
+    return fuse_as(n, "activation", &layer);
 }
 
 static bool fuse_scaling(Node *n) {
@@ -46,8 +57,7 @@ static bool fuse_bias(Node *n) {
             bias->rank != 1 || !dim_equal(bias->dim[0], y->dim[y->rank - 1]))
             continue;
         layer.in[LAYER_BIAS] = n->in[1 - i];
-        Value *v = layer_build(&layer);
-        return replace_pattern(n->out[0], v, v);
+        return fuse_as(n, "bias", &layer);
     }
     return false;
 }
@@ -60,31 +70,37 @@ static int later_operand(const Node *n) {
     return p == n->in[1]->def;
 }
 
-static bool takes_residual(const Value *v) {
+/* NULL if the layer that makes `v` can take one. */
+static const char *residual_obstacle(const Value *v) {
     Layer layer;
-    return layer_only_making(v, &layer) && !layer.in[LAYER_RESIDUAL];
+    const char *obstacle = layer_not_only_making(v, &layer);
+    if (obstacle || !layer.in[LAYER_RESIDUAL])
+        return obstacle;
+    return arena_printf(v->def->graph->arena, "%s already has one", node_label(v->def));
 }
 
 /* The fused node stands where the add stood, so both addends are defined before it. */
 static bool fuse_residual(Node *n) {
-    if (n->op != OP_ADD || !type_equal(&n->in[0]->type, &n->in[1]->type))
+    static const char topic[] = "not fused as a residual";
+    if (n->op != OP_ADD)
         return false;
-    bool first = takes_residual(n->in[0]), second = takes_residual(n->in[1]);
-    int chosen = first && second ? later_operand(n) : second;
+    if (!type_equal(&n->in[0]->type, &n->in[1]->type))
+        return node_remark(n, topic, "its addends differ in shape");
+    const char *first = residual_obstacle(n->in[0]), *second = residual_obstacle(n->in[1]);
+    int chosen = !first && !second ? later_operand(n) : !second;
     Layer layer;
-    if ((!first && !second) || !layer_of(n->in[chosen]->def, &layer))
-        return false;
+    if ((first && second) || !layer_of(n->in[chosen]->def, &layer))
+        return node_remark(n, topic, arena_printf(n->graph->arena, "%s; %s", first, second));
     layer.in[LAYER_RESIDUAL] = n->in[1 - chosen];
     layer.attrs.residual_last = layer.attrs.act != QCC_ACT_NONE;
-    Value *v = layer_build(&layer);
-    return replace_pattern(n->out[0], v, v);
+    return fuse_as(n, "residual", &layer);
 }
 
 static bool add_before_reshape(Node *n) {
     Graph *g = n->graph;
     for (int i = 0; n->op == OP_ADD && i < 2; i++) {
         const Node *reshape = made_by(n->in[i], OP_RESHAPE);
-        if (!reshape || !value_only_user(n->in[i]) || !takes_residual(reshape->in[0]) ||
+        if (!reshape || !value_only_user(n->in[i]) || residual_obstacle(reshape->in[0]) ||
             !type_equal(&n->in[0]->type, &n->in[1]->type))
             continue;
         Value *other = build_reshape(g, n->in[1 - i], type_shape(&reshape->in[0]->type));

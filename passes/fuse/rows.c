@@ -81,6 +81,7 @@ static void compute_picked_row(Node *n) {
             return;
     }
     graph_build_before(g, n);
+    graph_because(g, "only the one row that is read is computed");
     for (int i = 0; i < n->in_count; i++)
         in[i] = axes[i] < 0
                     ? n->in[i]

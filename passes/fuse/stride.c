@@ -66,6 +66,8 @@ static void take_users_stride(Node *n) {
     if (!keeps_extents(&layer, both, wanted))
         return;
     graph_build_before(g, n);
+    graph_because(g,
+                  "it took the stride of its readers, and computes only the pixels that they read");
     layer.attrs.window.strides = (Ints){2, both};
     if (layer.in[LAYER_RESIDUAL])
         layer.in[LAYER_RESIDUAL] = build_subsampled(g, layer.in[LAYER_RESIDUAL], strides, wanted);

@@ -71,6 +71,7 @@ void node_transpose(Node *n, Ints perm) {
     Graph *g = n->graph;
     Value **in = NEW_ARRAY(g->arena, Value *, n->in_count);
     graph_build_before(g, n);
+    graph_because(g, "moved to the layout of its neighbours, which saves transposes");
     for (int i = 0; i < n->in_count; i++)
         in[i] =
             node_operand_has_layout(n, i)

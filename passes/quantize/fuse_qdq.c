@@ -1,5 +1,6 @@
 /* fuse-qdq: lets kernels read and write u8 themselves. No result changes by a bit, but for a
  * residual's product with its scale, which is no longer rounded before it is added. */
+#include "ir/journal.h"
 #include "passes/pass.h"
 #include "passes/quantize/roles.h"
 
@@ -39,6 +40,7 @@ static bool fuse_into_producer(Node *quantize) {
 
 bool pass_fuse_qdq(Graph *g, const PassOptions *options) {
     (void)options;
+    graph_because(g, "the kernels read and write 8 bits themselves");
     FOR_EACH_NODE (n, g) {
         for (int i = 0; i < n->in_count; i++)
             if (stored_form(n->in[i]) && use_absorbs(&n->in_uses[i]))

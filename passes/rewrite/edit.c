@@ -2,17 +2,20 @@
 
 #include "ir/eval.h"
 
+#include <string.h>
+
 /* Builders that look through their operand leave nodes that would count as its users. */
 static void erase_leftovers(const Node *n, int first_new_id) {
     for (Node *p = node_previous(n); p && p->id >= first_new_id; p = node_previous(p))
         node_erase_if_dead(p);
 }
 
-static bool rewrite_node(Node *n, const Rewrite *rewrites, int count) {
+static bool rewrite_node(Node *n, const Rewrite *rewrites, Strings causes) {
     Graph *g = n->graph;
-    for (int i = 0; i < count && !g->failed; i++) {
+    for (int i = 0; i < causes.count && !g->failed; i++) {
         int first_new_id = g->node_ids;
         graph_build_before(g, n);
+        graph_because(g, causes.items[i]);
         bool changed = rewrites[i](n);
         erase_leftovers(n, first_new_id);
         if (changed)
@@ -21,11 +24,19 @@ static bool rewrite_node(Node *n, const Rewrite *rewrites, int count) {
     return false;
 }
 
-int rewrite_nodes(Graph *g, const Rewrite *rewrites, int count) {
+int rewrite_nodes(Graph *g, const char *names, const Rewrite *rewrites, int count) {
+    Strings causes = {0};
+    for (char *rest = arena_strdup(g->arena, names); causes.count < count;) {
+        const char *name = strsep(&rest, ",");
+        LIST_PUSH(g->arena, &causes,
+                  arena_printf(g->arena, "rewritten by %s", name + (*name == ' ')));
+    }
     int changes = 0;
+    graph_because(g, NULL);
     graph_sweep(g);
     FOR_EACH_NODE (n, g)
-        changes += node_is_plain(n) && rewrite_node(n, rewrites, count);
+        changes += node_is_plain(n) && rewrite_node(n, rewrites, causes);
+    graph_because(g, NULL);
     graph_sweep(g);
     graph_build_before(g, NULL);
     return changes;

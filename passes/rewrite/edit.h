@@ -3,14 +3,17 @@
 #define QCC_PASSES_REWRITE_EDIT_H
 
 #include "ir/build.h"
+#include "ir/journal.h"
 
 /* Looks at one plain node, with the cursor before it. Returns whether it changed the graph. */
 typedef bool (*Rewrite)(Node *n);
 
-/* Offers each plain node, in order, to the rewrites until one takes it. Returns how many did. */
+/* Offers each plain node, in order, to the rewrites until one takes it. Returns how many did. Its
+ * name is the reason for what it erases, unless it gives a better one to graph_because. */
 #define REWRITE(g, ...)                                                                            \
-    rewrite_nodes(g, (const Rewrite[]){__VA_ARGS__}, COUNT(((const Rewrite[]){__VA_ARGS__})))
-int rewrite_nodes(Graph *g, const Rewrite *rewrites, int count);
+    rewrite_nodes(g, #__VA_ARGS__, (const Rewrite[]){__VA_ARGS__},                                 \
+                  COUNT(((const Rewrite[]){__VA_ARGS__})))
+int rewrite_nodes(Graph *g, const char *names, const Rewrite *rewrites, int count);
 
 /* A node with results, whose operands and results are all typed and not quantized. */
 bool node_is_plain(const Node *n);

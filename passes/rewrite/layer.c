@@ -14,6 +14,17 @@ bool layer_only_making(const Value *v, Layer *layer) {
     return value_only_user(v) && layer_of(v->def, layer);
 }
 
+const char *layer_not_only_making(const Value *v, Layer *layer) {
+    Arena *arena = v->def->graph->arena;
+    if (!layer_of(v->def, layer))
+        return arena_printf(arena, "it follows %s, which is no float conv or linear",
+                            node_label(v->def));
+    if (value_only_user(v))
+        return NULL;
+    return arena_printf(arena, "the result of %s has %d readers", node_label(v->def),
+                        value_use_count(v));
+}
+
 Value *layer_build(const Layer *layer) {
     Node changed = *layer->node;
     LayerAttrs attrs = layer->attrs;

@@ -15,6 +15,8 @@ typedef struct {
 bool layer_of(const Node *n, Layer *layer);
 /* The same for the node of `v`, which must have one use. */
 bool layer_only_making(const Value *v, Layer *layer);
+/* The same, and why not; NULL if it is so. */
+const char *layer_not_only_making(const Value *v, Layer *layer);
 /* At the cursor, with the sources of the original. */
 Value *layer_build(const Layer *layer);
 

@@ -57,6 +57,7 @@ int merge_equal_nodes(Graph *g) {
     Arena *arena = arena_create();
     Map seen = {0};
     int merged = 0;
+    graph_because(g, "merged with an earlier node that computes the same");
     FOR_EACH_NODE (n, g) {
         bool mergeable = n->out_count && n->op != OP_INPUT && n->op != OP_OPAQUE;
         Node *twin = mergeable ? earlier_twin(arena, &seen, n) : NULL;

@@ -23,16 +23,26 @@ static double channel_value(Value *v, int64_t channel) {
     return tensor_get(t, channel % tensor_elements(t));
 }
 
+static bool norm_is_scaling(const Node *n) {
+    if (((const BatchNormAttrs *)n->attrs)->batch_statistics)
+        return node_remark(n, "not folded",
+                           n->in[NORM_MEAN] && n->in[NORM_VARIANCE]
+                               ? "it is in training mode, and computes statistics from each batch; "
+                                 "--use-global-stats would fold it"
+                               : "it computes statistics from each batch, and has no stored ones");
+    for (int i = NORM_SCALE; i <= NORM_VARIANCE; i++)
+        if (!is_per_channel(n->in[i]))
+            return node_remark(n, "not folded",
+                               "its scale, bias, mean or variance is not constant");
+    return true;
+}
+
 /* The operand that `n` scales or shifts, or NULL. */
 static Value *scaled_operand(const Node *n, bool with_batch_norm) {
     if (!n || !node_is_plain(n))
         return NULL;
-    if (n->op == OP_BATCH_NORM && with_batch_norm) {
-        for (int i = NORM_SCALE; i <= NORM_VARIANCE; i++)
-            if (!is_per_channel(n->in[i]))
-                return NULL;
-        return ((const BatchNormAttrs *)n->attrs)->batch_statistics ? NULL : n->in[0];
-    }
+    if (n->op == OP_BATCH_NORM && with_batch_norm)
+        return norm_is_scaling(n) ? n->in[0] : NULL;
     if (n->op != OP_ADD && n->op != OP_SUB && n->op != OP_MUL && n->op != OP_DIV)
         return NULL;
     for (int i = 0; i < (n->op == OP_DIV ? 1 : 2); i++)
@@ -62,7 +72,7 @@ static bool add_step(Scaling *s, const Node *n) {
             Line step = line_of(n, s->to, c);
             Line both = {s->scale[c] * step.scale, s->shift[c] * step.scale + step.shift};
             if (!(fabs(both.scale) <= FLT_MAX && fabs(both.shift) <= FLT_MAX))
-                return false;
+                return node_remark(n, "not folded", "its scale or shift is not finite");
             s->scale[c] = commit ? both.scale : s->scale[c];
             s->shift[c] = commit ? both.shift : s->shift[c];
         }
@@ -77,7 +87,8 @@ bool scaling_from(Node *first, bool with_batch_norm, Scaling *s) {
     Dim channels = x && x->type.rank ? x->type.dim[x->type.rank - 1] : dim_of(0);
     if (!dim_is_constant(channels) || channels.value < 1 || channels.value > MAX_CHANNELS)
         return false;
-    *s = (Scaling){x,
+    *s = (Scaling){first,
+                   x,
                    x,
                    0,
                    channels.value,
@@ -131,23 +142,44 @@ static Value *scale_outputs(const Scaling *s, const Tensor *w) {
     return build_const(g, scaled);
 }
 
+static void tell_of_folding(const Scaling *s, const Node *layer) {
+    Graph *g = layer->graph;
+    graph_because(g,
+                  arena_printf(g->arena, "%s was folded into the %s of %s", node_label(s->first),
+                               scaling_scales(s) ? "weight and bias" : "bias", node_label(layer)));
+}
+
 static bool fold_into_layer_norm(const Scaling *s, const Node *norm) {
     Value *scale = norm->in[NORM_SCALE], *bias = norm->in[NORM_BIAS];
     if (!value_only_user(s->from) || (scale && !float_constant(scale)) ||
         (bias && !float_constant(bias)))
-        return false;
+        return node_remark(s->first, "not folded into the layer norm before it",
+                           "that has other readers, or its scale or bias is not constant");
+    tell_of_folding(s, norm);
     Value *v = build_like(norm, (Value *[]){norm->in[0], build_scaled(s, scale, 1, NULL),
                                             build_scaled(s, bias, 0, s->shift)});
     return replace_pattern(s->to, v, v);
+}
+
+static const char *obstacle_before(const Scaling *s, Layer *layer) {
+    const char *obstacle = layer_not_only_making(s->from, layer);
+    if (obstacle)
+        return obstacle;
+    if (layer->attrs.act != QCC_ACT_NONE)
+        return "that layer ends with an activation";
+    if (layer->in[LAYER_RESIDUAL] && scaling_scales(s))
+        return "it would have to scale that layer's residual too";
+    return layer_is_constant(layer) ? NULL : "that layer's weight or bias is not constant";
 }
 
 bool scaling_fold_into_producer(const Scaling *s) {
     if (made_by(s->from, OP_LAYER_NORM))
         return fold_into_layer_norm(s, s->from->def);
     Layer layer;
-    if (!layer_only_making(s->from, &layer) || layer.attrs.act != QCC_ACT_NONE ||
-        (layer.in[LAYER_RESIDUAL] && scaling_scales(s)) || !layer_is_constant(&layer))
-        return false;
+    const char *obstacle = obstacle_before(s, &layer);
+    if (obstacle)
+        return node_remark(s->first, "not folded into a layer before it", obstacle);
+    tell_of_folding(s, layer.node);
     if (scaling_scales(s))
         layer.in[LAYER_WEIGHT] = scale_outputs(s, float_constant(layer.in[LAYER_WEIGHT]));
     if (layer.in[LAYER_BIAS] || scaling_shifts(s))
@@ -185,13 +217,21 @@ static bool can_keep_shift(const Scaling *s) {
 }
 
 bool scaling_fold_into_user(const Scaling *s) {
+    static const char topic[] = "not folded into a layer after it";
     Node *user = value_only_user(s->to);
     Layer layer;
-    if (!layer_of(user, &layer) || layer.in[LAYER_INPUT] != s->to || !layer_is_constant(&layer))
-        return false;
+    if (!user)
+        return node_remark(s->first, topic, "its result has several readers");
+    if (!layer_of(user, &layer) || layer.in[LAYER_INPUT] != s->to)
+        return node_remark(s->first, topic,
+                           "its result is not the input of a float conv or linear");
+    if (!layer_is_constant(&layer))
+        return node_remark(s->first, topic, "that layer's weight or bias is not constant");
     bool keeps_shift = scaling_shifts(s) && window_is_padded(&layer.attrs.window);
     if (keeps_shift && !can_keep_shift(s))
-        return false;
+        return node_remark(s->first, topic,
+                           "that layer pads its input, and the padding would be shifted too");
+    tell_of_folding(s, user);
     Graph *g = user->graph;
     layer.in[LAYER_INPUT] =
         keeps_shift

@@ -5,6 +5,7 @@
 #include "passes/rewrite/edit.h"
 
 typedef struct {
+    const Node *first;
     Value *from, *to;
     int steps;
     int64_t channels;
@@ -19,7 +20,7 @@ bool scaling_shifts(const Scaling *s);
 /* Whether all channels are treated alike. */
 bool scaling_is_uniform(const Scaling *s);
 
-/* Each replaces the scaling, or returns false. */
+/* Each replaces the scaling, or remarks why not and returns false. */
 bool scaling_fold_into_producer(const Scaling *s);
 bool scaling_fold_into_user(const Scaling *s);
 

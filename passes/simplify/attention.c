@@ -13,6 +13,8 @@ enum { MAX_STEPS = 8 };
 #define MASKING (-1e4)
 #define SWALLOWING (-1e30)
 
+static const char not_attention[] = "not made part of an attention";
+
 /* From the scores' matmul to the softmax. */
 typedef struct {
     const Node *product;
@@ -75,9 +77,12 @@ static const Node *find_softmax(Value *weights) {
                    type_equal(&weights->type, &guard->in[2]->type);
     Value *p = guarded ? guard->in[2] : weights;
     const Node *softmax = made_by(p, OP_SOFTMAX);
-    if (!softmax || !value_only_user(weights) || value_use_count(p) != 1 + guarded)
+    if (!softmax || ((const AxisAttrs *)softmax->attrs)->axis != p->type.rank - 1)
         return NULL;
-    return ((const AxisAttrs *)softmax->attrs)->axis == p->type.rank - 1 ? softmax : NULL;
+    if (value_only_user(weights) && value_use_count(p) == 1 + guarded)
+        return softmax;
+    node_remark(softmax, not_attention, "its result has other readers");
+    return NULL;
 }
 
 /* The mask for the same scores with other leading axes. */
@@ -186,8 +191,15 @@ bool recognise_attention(Node *n) {
     Graph *g = n->graph;
     const Node *softmax = n->op == OP_MATMUL ? find_softmax(n->in[0]) : NULL;
     ScorePath path;
-    if (!softmax || !find_scores(softmax->in[0], 0, &path) || !operands_fit(path.product, n))
+    if (!softmax)
         return false;
+    if (!find_scores(softmax->in[0], 0, &path))
+        return node_remark(softmax, not_attention,
+                           "its operand is not a scaled and masked matmul that nothing else reads");
+    if (!operands_fit(path.product, n))
+        return node_remark(
+            softmax, not_attention,
+            "queries, keys and values differ in their leading axes, or their widths are not fixed");
     Scoring s = {.scale = 1};
     Value *q = without_factor(path.product->in[0], &s.scale);
     Value *k = without_factor(path.product->in[1], &s.scale);

@@ -39,6 +39,7 @@ static bool scale_layer_norm(Node *n) {
 
 /* A replacement may compute on constants. */
 static void fold_new_nodes(Graph *g, int first_new_id) {
+    graph_because(g, "folded: constants decide its result");
     FOR_EACH_NODE (n, g) {
         if (n->id < first_new_id || !node_is_plain(n))
             continue;

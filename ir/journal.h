@@ -1,0 +1,52 @@
+/* What the passes did with each node of the model, and why. They write it where they decide, and
+ * `qcc explain` reads it. On a graph without a journal, such as a copy, nothing is kept. */
+#ifndef QCC_IR_JOURNAL_H
+#define QCC_IR_JOURNAL_H
+
+#include "ir/graph.h"
+#include "ir/map.h"
+
+/* The reason for erasing any node that exists now, until the next call; NULL for none. */
+void graph_because(Graph *g, const char *cause);
+/* Says of a node that stays "TOPIC: why". It counts if the node outlives the stage, and replaces an
+ * earlier remark on the topic. Returns false, for a rewrite that declines to return in turn. */
+bool node_remark(const Node *n, const char *topic, const char *why);
+/* Makes its remarks count although it is about to be erased. */
+void node_keep_remarks(const Node *n);
+
+/* A stage that changed a node of the model, or had something to say of it. */
+typedef struct {
+    const char *stage;
+    const char *form; /* the operators that then stand for it; empty if none does */
+    Strings remarks;
+} Chapter;
+
+typedef struct {
+    LIST(Chapter) chapters;
+    Strings form, remarks; /* of the stage in progress */
+} History;
+
+/* `to` holds the elements of `from`: as they are, or after the transpose or reshape `move`. */
+typedef struct {
+    const Value *from, *to;
+    const Node *move;
+} Link;
+typedef LIST(Link) Links;
+
+struct Journal {
+    Map by_source; /* to a History */
+    LIST(History *) histories;
+    Links links; /* of values that were replaced, and of nodes that were erased */
+    const char *cause;
+    int first_new_id;
+};
+
+void journal_end_stage(Graph *g, const char *stage);
+/* False unless the node's result holds the elements of its operand. */
+bool node_link(const Node *n, Link *link);
+
+/* For graph.c. */
+void journal_erasing(const Node *n);
+void journal_replacing(const Value *v, const Value *with);
+
+#endif

@@ -81,6 +81,7 @@ function(qcc_add_runtime target)
 endfunction()
 
 qcc_add_runtime(qcc-runtime)
+add_subdirectory(cuda)
 
 # The library and its headers lie side by side in the build folder, as bundles expect them.
 set_target_properties(qcc-runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")

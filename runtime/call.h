@@ -18,6 +18,7 @@ typedef struct QccCallOwner {
     const QccStep *step;
     const QccExtent *extents;
     QccFailure *failure;
+    QccInstance *instance; /* NULL in `pack` */
 } QccCallOwner;
 
 /* Sets all but the shapes, and the data of what is not constant. `views` has room for the operands

@@ -37,7 +37,8 @@ static bool set_up_step(QccInstance *instance, int index) {
     void *plan = qcc_pool_alloc(&instance->pool, step->kernel->plan_size);
     if (!views || !plan)
         return false;
-    state->owner = (QccCallOwner){instance->model, step, instance->extents, &instance->failure};
+    state->owner =
+        (QccCallOwner){instance->model, step, instance->extents, &instance->failure, instance};
     qcc_call_init(&state->call, &state->owner, views);
     state->call.threads = instance->threads;
     state->call.plan = plan;
@@ -78,17 +79,22 @@ QccStatus qcc_instance_create(QccModel *model, int threads, QccInstance **instan
         return qcc_fail(error, QCC_BAD_ARGUMENT,
                         "the thread count is %d, but must be 1 to %d, or 0 for all CPUs", threads,
                         MAX_THREADS);
+    const QccBackend *backend = model->program->backend;
     QccInstance *made = calloc(1, sizeof *made);
     if (made) {
         made->model = model;
         made->program = model->program;
     }
-    if (!made || !set_up(made, threads)) {
+    if (!made || !set_up(made, backend ? 1 : threads)) {
         qcc_instance_free(made);
         return qcc_fail(error, QCC_NO_MEMORY, "out of memory for the instance");
     }
-    *instance = made;
-    return QCC_OK;
+    QccStatus status = backend ? backend->create(made, error) : QCC_OK;
+    if (status == QCC_OK)
+        *instance = made;
+    else
+        qcc_instance_free(made);
+    return status;
 }
 
 int qcc_instance_threads(const QccInstance *instance) {
@@ -103,6 +109,8 @@ void qcc_instance_free(QccInstance *instance) {
         if (instance->steps[i].call.plan && kernel->free_plan)
             kernel->free_plan(instance->steps[i].call.plan);
     }
+    if (instance->device)
+        instance->program->backend->destroy(instance);
     qcc_block_free(&instance->arena);
     qcc_block_free(&instance->work);
     qcc_pool_free(&instance->pool);

@@ -41,6 +41,8 @@ struct QccInstance {
     void **ports;
     bool bound; /* the views point there */
 
+    void *device; /* the backend's own */
+
     bool profiling;
     QccWatch *watch;
     void *watch_context;
@@ -51,5 +53,7 @@ struct QccInstance {
 QccStatus qcc_plan(QccInstance *instance, const QccTensor *inputs, QccError *error);
 /* Plans a late step once the counts before it are found. A failure is left in the instance. */
 QccStatus qcc_plan_late_step(QccInstance *instance, QccStepState *state);
+/* Gives the extents the count that a step has found. A failure is left in the instance. */
+bool qcc_record_count(QccInstance *instance, QccCall *call);
 
 #endif

@@ -7,9 +7,14 @@
 #ifndef QCC_RUNTIME_KERNEL_H
 #define QCC_RUNTIME_KERNEL_H
 
+#include "qcc/inline.h"
 #include "qcc/runtime.h"
 
 #include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 typedef enum { QCC_ISA_PORTABLE, QCC_ISA_AVX2, QCC_ISA_AVX_VNNI, QCC_ISA_AVX512_VNNI } QccIsa;
 
@@ -92,6 +97,7 @@ typedef struct QccKernel {
     void (*run)(QccCall *call, QccTask task);
     /* Optional: the weights that a task of the first phase starts on. */
     QccAhead (*starts_on)(const QccCall *call, int64_t index);
+    void (*launch)(QccCall *call); /* in place of `run`, on a device: see cuda/kernel.h */
     /* Optional: free what `plan` and `packed` hold beyond qcc_call_alloc's memory. */
     void (*free_plan)(void *plan);
     void (*free_packed)(void *packed);
@@ -121,19 +127,19 @@ void *qcc_call_alloc(QccCall *call, size_t bytes);
 QccStatus qcc_call_fail(QccCall *call, QccStatus status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-static inline int64_t qcc_min(int64_t a, int64_t b) {
+QCC_COMMON int64_t qcc_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static inline int64_t qcc_max(int64_t a, int64_t b) {
+QCC_COMMON int64_t qcc_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-static inline int64_t qcc_ceil_div(int64_t a, int64_t b) {
+QCC_COMMON int64_t qcc_ceil_div(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }
 
-static inline int64_t qcc_round_up(int64_t a, int64_t multiple) {
+QCC_COMMON int64_t qcc_round_up(int64_t a, int64_t multiple) {
     return qcc_ceil_div(a, multiple) * multiple;
 }
 
@@ -167,5 +173,9 @@ static inline int64_t qcc_task_count(const QccCall *call, int64_t items, int64_t
         qcc_max(items * cost / USUAL_COST / call->threads, call->threads > 1 ? PER_THREAD : 1);
     return qcc_min(worthwhile, call->threads * each);
 }
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

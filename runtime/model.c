@@ -33,12 +33,17 @@ static void *copy_constant(const Loader *l, QccPool *pool, const QccTensorDesc *
     return copy;
 }
 
-static bool keep_constant(const Loader *l, int tensor) {
+static QccStatus keep_constant(const Loader *l, int tensor, QccError *error) {
     QccModel *model = l->model;
     const QccTensorDesc *t = &model->program->tensors[tensor];
-    if (t->kind == QCC_TENSOR_CONSTANT && !model->constants[tensor])
-        model->constants[tensor] = copy_constant(l, &model->pool, t);
-    return !model->pool.failed;
+    void **copy = &model->constants[tensor];
+    if (t->kind != QCC_TENSOR_CONSTANT || *copy)
+        return QCC_OK;
+    if (model->device)
+        return model->program->backend->keep(model, qcc_weights_at(l->weights, t->offset),
+                                             constant_bytes(t), copy, error);
+    *copy = copy_constant(l, &model->pool, t);
+    return *copy ? QCC_OK : qcc_fail(error, QCC_NO_MEMORY, "out of memory");
 }
 
 static bool load_scales(const Loader *l, const QccScales *scales, QccScaleTable *table) {
@@ -64,7 +69,7 @@ static void lend_view(const Loader *l, QccPool *temporary, const QccTensorDesc *
     for (int i = 0; i < t->rank; i++)
         if (t->shape[i] < 0 && (!possible || view->shape[i] < 1))
             view->shape[i] = 1;
-    if (!view->constant || view->data)
+    if (!view->constant || (view->data && !l->model->device))
         return;
     const char *file = l->weights->bytes;
     bool aligned = file && (uintptr_t)file % QCC_ALIGNMENT == 0;
@@ -81,13 +86,17 @@ static QccStatus pack(const Loader *l, QccPool *temporary, QccCall *call) {
     return temporary->failed ? QCC_NO_MEMORY : step->kernel->pack(call);
 }
 
-static QccStatus settle_constants(const Loader *l, const QccStep *step, unsigned consumed) {
+static QccStatus settle_constants(const Loader *l, QccCall *call) {
+    const QccStep *step = call->owner->step;
     for (int i = 0; i < step->in_count; i++) {
         if (step->in[i] == QCC_OMITTED)
             continue;
         const QccTensorDesc *t = &l->model->program->tensors[step->in[i]];
-        if (!qcc_has_operand(consumed, i) && !keep_constant(l, step->in[i]))
-            return QCC_NO_MEMORY;
+        QccError error;
+        QccStatus status =
+            qcc_has_operand(call->consumed, i) ? QCC_OK : keep_constant(l, step->in[i], &error);
+        if (status != QCC_OK)
+            return qcc_call_fail(call, status, "%s", error.message);
         if (t->kind == QCC_TENSOR_CONSTANT)
             qcc_weights_drop(l->weights, t->offset, constant_bytes(t));
     }
@@ -109,7 +118,7 @@ static QccStatus load_step(Loader *l, int index) {
         qcc_pool_free(&temporary);
     }
     if (status == QCC_OK)
-        status = settle_constants(l, step, call.consumed);
+        status = settle_constants(l, &call);
     return qcc_call_outcome(&call, status);
 }
 
@@ -126,9 +135,6 @@ static bool load_tables(Loader *l) {
     for (int i = 0; i < program->scales_count; i++)
         if (!load_scales(l, &program->scales[i], &model->scales[i]))
             return false;
-    for (int i = 0; i < program->output_count; i++)
-        if (!keep_constant(l, program->outputs[i].tensor))
-            return false;
     return true;
 }
 
@@ -140,6 +146,11 @@ static QccStatus load(QccModel *model, const QccWeights *weights, QccError *erro
     Loader l = {.model = model, .weights = weights};
     if (!load_tables(&l))
         return qcc_fail(error, QCC_NO_MEMORY, "out of memory for the model");
+    QccStatus status = program->backend ? program->backend->open(model, error) : QCC_OK;
+    for (int i = 0; status == QCC_OK && i < program->output_count; i++)
+        status = keep_constant(&l, program->outputs[i].tensor, error);
+    if (status != QCC_OK)
+        return status;
     for (int i = 0; i < program->step_count; i++)
         if (load_step(&l, i) != QCC_OK)
             break;
@@ -155,6 +166,7 @@ QccStatus qcc_model_create(const QccProgram *program, const QccWeights *weights,
     }
     made->program = program;
     QccStatus status = qcc_host_isa(isa, &made->isa, error);
+    made->isa_name = qcc_isa_name(made->isa);
     if (status == QCC_OK)
         status = qcc_host_provider(provider, &made->provider, error);
     if (status == QCC_OK)
@@ -210,7 +222,7 @@ QccStatus qcc_model_load_memory(const QccProgram *program, const void *weights, 
 }
 
 const char *qcc_model_isa(const QccModel *model) {
-    return model ? qcc_isa_name(model->isa) : "";
+    return model ? model->isa_name : "";
 }
 
 void qcc_model_free(QccModel *model) {
@@ -221,6 +233,8 @@ void qcc_model_free(QccModel *model) {
         if (model->packed[i] && kernel->free_packed)
             kernel->free_packed(model->packed[i]);
     }
+    if (model->device)
+        model->program->backend->close(model);
     qcc_pool_free(&model->pool);
     pthread_mutex_destroy(&model->lock);
     free(model);

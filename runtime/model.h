@@ -2,6 +2,7 @@
 #ifndef QCC_RUNTIME_MODEL_H
 #define QCC_RUNTIME_MODEL_H
 
+#include "runtime/backend.h"
 #include "runtime/memory.h"
 #include "runtime/weights.h"
 
@@ -15,12 +16,14 @@ typedef struct {
 struct QccModel {
     const QccProgram *program;
     QccIsa isa;
+    const char *isa_name;
     QccProvider provider;
     pthread_mutex_t lock; /* held while a kernel plans */
     QccPool pool;
     QccScaleTable *scales;
     void **constants; /* for each tensor; NULL unless something reads it after packing */
     void **packed;    /* for each step */
+    void *device;     /* the backend's own */
 };
 
 /* Trusts the weights, and keeps nothing of them. A NULL `isa` or `provider` reads the environment.

@@ -138,7 +138,8 @@ static QccStatus call_plan(QccInstance *instance, QccCall *call) {
     void **packed = &model->packed[step - instance->program->steps];
     pthread_mutex_lock(&model->lock);
     call->packed = *packed;
-    QccStatus status = step->kernel->plan(call);
+    call->tasks[0] = step->kernel->launch != NULL;
+    QccStatus status = step->kernel->plan ? step->kernel->plan(call) : QCC_OK;
     *packed = call->packed;
     pthread_mutex_unlock(&model->lock);
     for (int i = 0; status == QCC_OK && i < QCC_MAX_PHASES; i++) {
@@ -177,7 +178,8 @@ static size_t work_size(const QccInstance *instance) {
 QccStatus qcc_plan_late_step(QccInstance *instance, QccStepState *state) {
     QccStatus status = plan_step(instance, &state->call);
     /* Only a kernel that wants more for a count below its bound makes this grow. */
-    if (status != QCC_OK || qcc_block_reserve(&instance->work, work_size(instance)))
+    if (status != QCC_OK || instance->device ||
+        qcc_block_reserve(&instance->work, work_size(instance)))
         return status;
     instance->planned = false;
     return qcc_call_outcome(&state->call, QCC_NO_MEMORY);
@@ -222,6 +224,8 @@ static void order_tasks(QccInstance *instance) {
 
 static QccStatus plan_memory(QccInstance *instance, QccError *error) {
     qcc_layout_plan(&instance->layout, instance->program, instance->extents);
+    if (instance->device)
+        return instance->program->backend->place(instance, error);
     if (qcc_block_reserve(&instance->arena, instance->layout.arena_size) &&
         qcc_block_reserve(&instance->work, work_size(instance)))
         return QCC_OK;

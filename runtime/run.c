@@ -98,7 +98,8 @@ static QccStatus bind_ports(const Run *run, QccError *error) {
         if (status != QCC_OK)
             return status;
     }
-    bind_views(instance);
+    if (!instance->device)
+        bind_views(instance);
     return QCC_OK;
 }
 
@@ -120,7 +121,7 @@ static void begin_step(Run *run, QccStepState *state) {
     run->phase = instance->skipped && instance->skipped[run->step] ? QCC_MAX_PHASES : 0;
 }
 
-static bool record_count(QccInstance *instance, QccCall *call) {
+bool qcc_record_count(QccInstance *instance, QccCall *call) {
     QccExtent *count = &instance->extents[QCC_EXPR(call->owner->step->count)];
     if (call->count < 0 || call->count > count->value) {
         qcc_call_fail(call, QCC_BAD_DATA, "found %" PRId64 " results, but has room for %" PRId64,
@@ -144,7 +145,7 @@ static void show_results(const QccInstance *instance, const QccCall *call) {
 
 static void end_step(Run *run, QccStepState *state) {
     QccInstance *instance = run->instance;
-    if (state->late && state->owner.step->count && !record_count(instance, &state->call))
+    if (state->late && state->owner.step->count && !qcc_record_count(instance, &state->call))
         return;
     if (instance->profiling)
         state->seconds = now() - run->started;
@@ -198,7 +199,8 @@ static QccStatus check_and_plan(QccInstance *instance, const QccTensor *inputs,
                                 const QccTensor *outputs, QccError *error) {
     if (instance && (inputs || !instance->program->input_count) &&
         (outputs || !instance->program->output_count))
-        return qcc_plan(instance, inputs, error);
+        return (instance->device ? instance->program->backend->plan : qcc_plan)(instance, inputs,
+                                                                                error);
     qcc_fail(error, QCC_BAD_ARGUMENT, "a run needs an instance, inputs and outputs");
     return QCC_BAD_ARGUMENT;
 }
@@ -222,6 +224,8 @@ QccStatus qcc_run(QccInstance *instance, const QccTensor *inputs, QccTensor *out
         status = bind_ports(&run, error);
     if (status != QCC_OK)
         return status;
+    if (instance->device)
+        return instance->program->backend->run(instance, inputs, outputs, error);
     qcc_team_run(instance->parallel ? instance->team : NULL, next_phase, &run);
     status = qcc_failure_take(&instance->failure, error);
     if (status == QCC_OK)

@@ -6,12 +6,12 @@
 #ifndef QCC_ARITHMETIC_H
 #define QCC_ARITHMETIC_H
 
+#include "qcc/inline.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
-
-#define QCC_INLINE static inline __attribute__((always_inline))
 
 /* Adding this leaves a float below 2^22 rounded, ties to even, in the low bits. */
 #define QCC_ROUNDER 12582912.0f

@@ -24,49 +24,48 @@ QCC_INLINE float qcc_mod(float x, float y) {
     return rest != 0.0f && (rest < 0.0f) != (y < 0.0f) ? rest + y : rest;
 }
 
-static inline int64_t qcc_whole_add(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_add(int64_t x, int64_t y) {
     return (int64_t)((uint64_t)x + (uint64_t)y);
 }
 
-static inline int64_t qcc_whole_mul(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_mul(int64_t x, int64_t y) {
     return (int64_t)((uint64_t)x * (uint64_t)y);
 }
 
-static inline int64_t qcc_whole_div(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_div(int64_t x, int64_t y) {
     return y == 0 || y == -1 ? qcc_whole_mul(x, y) : x / y;
 }
 
-static inline int64_t qcc_whole_rem(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_rem(int64_t x, int64_t y) {
     return y == 0 || y == -1 ? 0 : x % y;
 }
 
-static inline int64_t qcc_whole_mod(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_mod(int64_t x, int64_t y) {
     int64_t rest = qcc_whole_rem(x, y);
     return rest && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-static inline int64_t qcc_whole_pow(int64_t x, int64_t y) {
+QCC_COMMON int64_t qcc_whole_pow(int64_t x, int64_t y) {
     int64_t power = y >= 0 || x == 1 || x == -1;
     for (uint64_t bits = (uint64_t)y; bits; bits >>= 1, x = qcc_whole_mul(x, x))
         power = bits & 1 ? qcc_whole_mul(power, x) : power;
     return power;
 }
 
-static inline int64_t qcc_whole_highest(QccType type) {
-    const int64_t highest[] = {[QCC_I32] = INT32_MAX,
-                               [QCC_I64] = INT64_MAX,
-                               [QCC_BOOL] = 1,
-                               [QCC_U8] = UINT8_MAX,
-                               [QCC_I8] = INT8_MAX};
-    return highest[type];
+QCC_COMMON int64_t qcc_whole_highest(QccType type) {
+    return type == QCC_I64   ? INT64_MAX
+           : type == QCC_I32 ? INT32_MAX
+           : type == QCC_U8  ? UINT8_MAX
+           : type == QCC_I8  ? INT8_MAX
+                             : 1;
 }
 
-static inline int64_t qcc_whole_lowest(QccType type) {
+QCC_COMMON int64_t qcc_whole_lowest(QccType type) {
     return type == QCC_BOOL || type == QCC_U8 ? 0 : -qcc_whole_highest(type) - 1;
 }
 
 /* Rounds toward zero and saturates; NaN gives 0. To bool it is x != 0. */
-static inline int64_t qcc_to_whole(float x, QccType type) {
+QCC_COMMON int64_t qcc_to_whole(float x, QccType type) {
     if (type == QCC_BOOL)
         return x != 0.0f;
     if (x >= (float)qcc_whole_highest(type))
@@ -160,7 +159,7 @@ QCC_INLINE float qcc_real_function(QccFunction f, float x, float y, float z, flo
     }
 }
 
-static inline int64_t qcc_whole_function(QccFunction f, int64_t x, int64_t y, int64_t z) {
+QCC_COMMON int64_t qcc_whole_function(QccFunction f, int64_t x, int64_t y, int64_t z) {
     switch (f) {
 #define QCC_ROW(ID, name, operands, traits, real, whole)                                           \
     case QCC_FN_##ID:                                                                              \
@@ -173,16 +172,16 @@ static inline int64_t qcc_whole_function(QccFunction f, int64_t x, int64_t y, in
 }
 
 /* The y of a unary function on integers. */
-static inline int64_t qcc_all_bits(QccType type) {
+QCC_COMMON int64_t qcc_all_bits(QccType type) {
     return type == QCC_BOOL ? 1 : -1;
 }
 
 /* Where a reduction by add, mul, min or max starts. */
-static inline float qcc_real_identity(QccFunction f) {
+QCC_COMMON float qcc_real_identity(QccFunction f) {
     return f == QCC_FN_MAX ? -INFINITY : f == QCC_FN_MIN ? INFINITY : (float)(f == QCC_FN_MUL);
 }
 
-static inline int64_t qcc_whole_identity(QccFunction f, QccType type) {
+QCC_COMMON int64_t qcc_whole_identity(QccFunction f, QccType type) {
     return f == QCC_FN_MAX   ? qcc_whole_lowest(type)
            : f == QCC_FN_MIN ? qcc_whole_highest(type)
                              : f == QCC_FN_MUL;

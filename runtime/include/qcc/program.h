@@ -101,6 +101,7 @@ struct QccProgram {
     const QccStep *steps;
     /* The weights file repeats these two, which ties it to this program. */
     uint64_t weights_size, weights_checksum;
+    const struct QccBackend *backend; /* the device that its kernels are for; NULL for the CPU */
 };
 
 /* Shorthands for the lists of a step and of a parameter. */

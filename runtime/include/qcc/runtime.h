@@ -20,6 +20,8 @@ typedef enum {
     QCC_BAD_WEIGHTS, /* missing, damaged, or from another compile */
     QCC_NO_MEMORY,
     QCC_UNSUPPORTED,
+    QCC_NO_DEVICE, /* no GPU that the bundle can run on, or no driver */
+    QCC_DEVICE_FAILED,
 } QccStatus;
 
 /* A bool is one byte, 0 or 1. */
@@ -65,7 +67,7 @@ QccStatus qcc_model_load(const QccProgram *program, const char *weights_path, Qc
 /* The bytes of the weights file, which the model does not keep. */
 QccStatus qcc_model_load_memory(const QccProgram *program, const void *weights, size_t size,
                                 QccModel **model, QccError *error);
-/* The instruction set in use, spelled as for QCC_ISA. */
+/* The instruction set in use, spelled as for QCC_ISA; for a GPU, as in "sm_86". */
 const char *qcc_model_isa(const QccModel *model);
 /* After its instances. Accepts NULL. */
 void qcc_model_free(QccModel *model);

@@ -3,6 +3,8 @@
 #ifndef QCC_SAMPLING_H
 #define QCC_SAMPLING_H
 
+#include "qcc/inline.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,12 +18,12 @@ typedef enum {
     QCC_PAD_SYMMETRIC
 } QccPadMode;
 
-static inline int64_t qcc_clamp(int64_t i, int64_t low, int64_t high) {
+QCC_COMMON int64_t qcc_clamp(int64_t i, int64_t low, int64_t high) {
     return i < low ? low : i > high ? high : i;
 }
 
 /* For a place i that may lie outside the operand; -1 stands for the constant. */
-static inline int64_t qcc_pad_source(QccPadMode mode, int64_t i, int64_t extent) {
+QCC_COMMON int64_t qcc_pad_source(QccPadMode mode, int64_t i, int64_t extent) {
     if (i >= 0 && i < extent)
         return i;
     if (mode == QCC_PAD_CONSTANT)
@@ -47,13 +49,13 @@ typedef struct {
 } QccCells;
 
 /* How many cells of the window that begins at `start` lie before `limit`. */
-static inline int64_t qcc_cells_before(const QccPoolAxis *a, int64_t start, int64_t limit) {
+QCC_COMMON int64_t qcc_cells_before(const QccPoolAxis *a, int64_t start, int64_t limit) {
     int64_t room = limit - start;
     return qcc_clamp(a->dilation == 1 ? room : (room + a->dilation - 1) / a->dilation, 0,
                      a->kernel);
 }
 
-static inline QccCells qcc_pool_cells(const QccPoolAxis *a, int64_t d) {
+QCC_COMMON QccCells qcc_pool_cells(const QccPoolAxis *a, int64_t d) {
     if (!a->kernel) {
         int64_t first = d * a->in / a->out, end = ((d + 1) * a->in + a->out - 1) / a->out;
         return (QccCells){first, end - first, end - first};
@@ -99,17 +101,17 @@ typedef struct {
     int64_t first, count;
 } QccTaps;
 
-static inline bool qcc_resize_keeps(const QccResizeAxis *a) {
+QCC_COMMON bool qcc_resize_keeps(const QccResizeAxis *a) {
     return a->in == a->out && (a->scale == 0 || a->scale == 1) &&
            (a->coordinates != QCC_CROP || (a->crop_begin == 0 && a->crop_end == 1));
 }
 
 /* The extent of the result before it was rounded. */
-static inline double qcc_resize_length(const QccResizeAxis *a) {
+QCC_COMMON double qcc_resize_length(const QccResizeAxis *a) {
     return a->scale == 0 ? (double)a->out : (double)a->in * a->scale;
 }
 
-static inline double qcc_resize_place(const QccResizeAxis *a, double d) {
+QCC_COMMON double qcc_resize_place(const QccResizeAxis *a, double d) {
     double in = (double)a->in, length = qcc_resize_length(a), centre = (d + 0.5) * in / length;
     double region = ((double)a->crop_end - a->crop_begin) * (in - 1), steps = (double)a->out - 1;
     switch (a->coordinates) {
@@ -131,27 +133,27 @@ static inline double qcc_resize_place(const QccResizeAxis *a, double d) {
 }
 
 /* How much antialiasing stretches the filter. */
-static inline double qcc_resize_stretch(const QccResizeAxis *a) {
-    return a->antialias ? fmax(1, (double)a->in / fmax(qcc_resize_length(a), 0.5)) : 1;
+QCC_COMMON double qcc_resize_stretch(const QccResizeAxis *a) {
+    return a->antialias ? fmax(1.0, (double)a->in / fmax(qcc_resize_length(a), 0.5)) : 1;
 }
 
-static inline double qcc_resize_reach(const QccResizeAxis *a) {
+QCC_COMMON double qcc_resize_reach(const QccResizeAxis *a) {
     return (a->mode == QCC_CUBIC ? 2 : 1) * qcc_resize_stretch(a);
 }
 
-static inline int64_t qcc_resize_max_taps(const QccResizeAxis *a) {
+QCC_COMMON int64_t qcc_resize_max_taps(const QccResizeAxis *a) {
     bool single = a->mode == QCC_NEAREST || qcc_resize_keeps(a);
     return single ? 1 : qcc_clamp((int64_t)(2 * qcc_resize_reach(a)) + 2, 1, a->in);
 }
 
-static inline double qcc_resize_filter(const QccResizeAxis *a, double distance) {
+QCC_COMMON double qcc_resize_filter(const QccResizeAxis *a, double distance) {
     double t = fabs(distance) / qcc_resize_stretch(a), c = a->cubic_a;
     if (a->mode == QCC_LINEAR)
         return 1 - t;
     return t <= 1 ? ((c + 2) * t - (c + 3)) * t * t + 1 : c * (((t - 5) * t + 8) * t - 4);
 }
 
-static inline int64_t qcc_resize_nearest(const QccResizeAxis *a, double place) {
+QCC_COMMON int64_t qcc_resize_nearest(const QccResizeAxis *a, double place) {
     /* Rounding first keeps 3 / 0.6f at 5, which the inexact scale would put just below. */
     double x = (float)place;
     const double rounded[] = {floor(x), ceil(x), ceil(x - 0.5), floor(x + 0.5)};
@@ -159,7 +161,7 @@ static inline int64_t qcc_resize_nearest(const QccResizeAxis *a, double place) {
 }
 
 /* Fills up to qcc_resize_max_taps weights for cell d of the result. */
-static inline QccTaps qcc_resize_taps(const QccResizeAxis *a, int64_t d, float *weights) {
+QCC_COMMON QccTaps qcc_resize_taps(const QccResizeAxis *a, int64_t d, float *weights) {
     weights[0] = 1;
     if (qcc_resize_keeps(a))
         return (QccTaps){d, 1};

@@ -85,7 +85,7 @@ QCC_INLINE double qcc_sin_wide(float x, double turns) {
     const double pieces[] = {0x28be60dp-28,  0xb939105p-56,  0x4a7f09dp-84, 0x5f47d4dp-112,
                              0x377036dp-140, 0x8a5664fp-168, 0x10e4107p-196};
     double sum = 0;
-#pragma GCC unroll 7
+    QCC_UNROLL(7)
     for (int i = 0; i < 7; i++)
         sum += x * pieces[i] - rint(x * pieces[i]);
     sum += turns;

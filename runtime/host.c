@@ -8,7 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const isa_names[] = {"portable", "avx2", "avx-vnni", "avx512-vnni"};
+static const char *const isa_names[] = {"portable",    "avx2", "avx-vnni",
+                                        "avx512-vnni", "neon", "neon-dot"};
+
+#ifdef QCC_ARM_KERNELS
+enum { LEAST_ISA = QCC_ISA_NEON };
+#else
+enum { LEAST_ISA = QCC_ISA_PORTABLE };
+#endif
 
 #ifdef QCC_X86_KERNELS
 #include <cpuid.h>
@@ -26,7 +33,8 @@ bool qcc_host_has_amx(void) {
 
 static bool cpu_has(QccIsa isa) {
     __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+    if (isa > QCC_ISA_AVX512_VNNI || !__builtin_cpu_supports("avx2") ||
+        !__builtin_cpu_supports("fma"))
         return false;
 #ifdef QCC_EMULATED
     isa = QCC_ISA_AVX2;
@@ -42,9 +50,17 @@ bool qcc_host_has_amx(void) {
     return false;
 }
 
+#ifdef QCC_ARM_KERNELS
+#include <sys/auxv.h>
+
+static bool cpu_has(QccIsa isa) {
+    return isa == QCC_ISA_NEON_DOT && getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
+#else
 static bool cpu_has(QccIsa isa) {
     return isa == QCC_ISA_PORTABLE;
 }
+#endif
 #endif
 
 const char *qcc_isa_name(QccIsa isa) {
@@ -58,16 +74,17 @@ bool qcc_host_is_capped(void) {
 
 QccStatus qcc_host_isa(const char *cap, QccIsa *isa, QccError *error) {
     cap = cap ? cap : getenv("QCC_ISA");
-    int level = QCC_ISA_AVX512_VNNI;
+    int level = QCC_ISA_NEON_DOT;
     while (cap && *cap && level >= 0 && strcmp(cap, isa_names[level]) != 0)
         level--;
     if (level < 0)
         return qcc_fail(error, QCC_BAD_ARGUMENT,
-                        "QCC_ISA is '%.100s', but must be portable, avx2, avx-vnni or avx512-vnni",
+                        "QCC_ISA is '%.100s', but must be portable, avx2, avx-vnni, avx512-vnni, "
+                        "neon or neon-dot",
                         cap);
-    while (level > QCC_ISA_PORTABLE && !cpu_has((QccIsa)level))
+    while (level > LEAST_ISA && !cpu_has((QccIsa)level))
         level--;
-    *isa = (QccIsa)level;
+    *isa = (QccIsa)qcc_max(level, LEAST_ISA);
     return QCC_OK;
 }
 

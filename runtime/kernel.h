@@ -16,7 +16,14 @@
 extern "C" {
 #endif
 
-typedef enum { QCC_ISA_PORTABLE, QCC_ISA_AVX2, QCC_ISA_AVX_VNNI, QCC_ISA_AVX512_VNNI } QccIsa;
+typedef enum {
+    QCC_ISA_PORTABLE,
+    QCC_ISA_AVX2,
+    QCC_ISA_AVX_VNNI,
+    QCC_ISA_AVX512_VNNI,
+    QCC_ISA_NEON,
+    QCC_ISA_NEON_DOT
+} QccIsa;
 
 /* QCC_PROVIDER: who computes the sums of convolutions and linear layers. */
 typedef enum { QCC_PROVIDER_BEST, QCC_PROVIDER_OWN, QCC_PROVIDER_ONEDNN } QccProvider;

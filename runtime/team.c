@@ -47,8 +47,8 @@ static Ticket make_ticket(uint64_t serial, int64_t tasks) {
     return serial << 32 | (uint64_t)tasks;
 }
 
-#ifdef __SSE2__
 /* The host's rounding and flush-to-zero modes must not change the results. */
+#ifdef __SSE2__
 enum { DEFAULT_FLOAT_MODE = 0x1f80 };
 
 static unsigned swap_float_mode(unsigned mode) {
@@ -59,6 +59,18 @@ static unsigned swap_float_mode(unsigned mode) {
 
 static void relax(void) {
     _mm_pause();
+}
+#elif defined(__aarch64__)
+enum { DEFAULT_FLOAT_MODE };
+
+static unsigned swap_float_mode(unsigned mode) {
+    uint64_t old;
+    __asm__ volatile("mrs %0, fpcr\n\tmsr fpcr, %1" : "=&r"(old) : "r"((uint64_t)mode) : "memory");
+    return (unsigned)old;
+}
+
+static void relax(void) {
+    __asm__ volatile("isb"); /* `yield` takes no time on most cores */
 }
 #else
 enum { DEFAULT_FLOAT_MODE };

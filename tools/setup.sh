@@ -9,7 +9,10 @@ packages=(gcc libc6-dev make cmake ninja-build pkg-config flex bison protobuf-c-
 for group in "$@"; do
     case $group in
     python) packages+=(python3 python3-venv ca-certificates) ;;
-    test) packages+=(g++ libcmocka-dev libsimde-dev) ;;
+    test)
+        packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+        packages+=(g++ libcmocka-dev libsimde-dev)
+        ;;
     lint) packages+=(git clang-tidy libomp-dev shellcheck) ;;
     *)
         echo "usage: tools/setup.sh [python] [test] [lint]" >&2

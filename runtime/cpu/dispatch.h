@@ -18,6 +18,10 @@
      : (isa) == QCC_ISA_AVX_VNNI  ? &qcc_##table##_avx_vnni                                        \
      : (isa) == QCC_ISA_AVX2      ? &qcc_##table##_avx2                                            \
                                   : &qcc_##table##_portable)
+#elif defined(QCC_ARM_KERNELS)
+#define QCC_SIMD_DECLARE(Table, table) extern const Table qcc_##table##_neon, qcc_##table##_neon_dot
+#define QCC_SIMD_PICK(table, isa)                                                                  \
+    ((isa) == QCC_ISA_NEON_DOT ? &qcc_##table##_neon_dot : &qcc_##table##_neon)
 #else
 #define QCC_SIMD_DECLARE(Table, table) extern const Table qcc_##table##_portable
 #define QCC_SIMD_PICK(table, isa) ((void)(isa), &qcc_##table##_portable)

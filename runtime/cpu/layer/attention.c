@@ -20,7 +20,7 @@ typedef struct {
     int64_t pitch;        /* of scores and weights, in cells */
     float scale;
     struct {
-        size_t keys, values, terms, strip, mask, scores, weights;
+        size_t keys, values, terms, value_terms, strip, mask, scores, weights;
     } at;
 } Plan;
 
@@ -59,6 +59,8 @@ static QccStatus plan_attention(QccCall *call) {
     plan->at.keys = qcc_scratch_take(call, (int64_t)qcc_packed_bytes(simd, &plan->keys));
     plan->at.values = qcc_scratch_take(call, (int64_t)qcc_packed_bytes(simd, &plan->values));
     plan->at.terms = qcc_scratch_take(call, row_bytes);
+    plan->at.value_terms =
+        qcc_scratch_take(call, qcc_round_up(plan->values.columns, QCC_MAX_BLOCK) * QCC_CELL_BYTES);
     plan->at.strip = qcc_scratch_take(call, qcc_strip_bytes(&plan->keys));
     plan->at.mask = qcc_scratch_take(call, row_bytes);
     plan->at.scores = qcc_scratch_take(call, QCC_STRIP_ROWS * row_bytes);
@@ -97,6 +99,14 @@ static void load_mask(const Head *h, int64_t query, bool first) {
         row[j] = *from;
 }
 
+/* What undoes the products' offset in the sums of the values, if they have one. */
+static int32_t *value_terms(const Head *h) {
+    const Plan *plan = h->plan;
+    return plan->values.is_u8 && plan->simd->u8_offset
+               ? (int32_t *)(h->scratch + plan->at.value_terms)
+               : NULL;
+}
+
 static void pack_head(const Head *h) {
     const Plan *plan = h->plan;
     QccMatrix k = plan->keys, v = plan->values;
@@ -111,6 +121,9 @@ static void pack_head(const Head *h) {
         qcc_column_terms(plan->simd, &k, h->scratch + plan->at.keys,
                          h->call->in[QUERY].zero_point[0], h->scratch + plan->at.strip,
                          (int32_t *)(h->scratch + plan->at.terms));
+    if (value_terms(h))
+        qcc_column_terms(plan->simd, &v, h->scratch + plan->at.values, 0,
+                         h->scratch + plan->at.scores, value_terms(h));
 }
 
 typedef struct {
@@ -162,12 +175,13 @@ static void sum_values(const Head *h, const Queries *queries) {
     QccTarget target = {&p->epilogue, y->data, NULL, y->shape[2]};
     QccMatrix v = plan->values;
     int block = plan->simd->block;
+    const int32_t *terms = value_terms(h);
     for (int64_t c = 0; c < plan->values.columns; c += block) {
         int64_t channel = h->head * plan->values.columns + c;
         v.columns = qcc_min(block, plan->values.columns - c);
         qcc_multiply_all(plan->simd, &v,
                          h->scratch + plan->at.values + c * qcc_matrix_steps(&v) * QCC_CELL_BYTES,
-                         queries->weights, queries->count, NULL, sums, block);
+                         queries->weights, queries->count, terms ? terms + c : NULL, sums, block);
         for (int64_t r = 0; r < queries->count; r++)
             QCC_SIMD_PICK(attention, h->call->isa)
                 ->normalise(sums + r * block, (int)v.columns, queries->totals[r],

@@ -139,7 +139,8 @@ static QccStatus fold_zero_points(QccCall *call, QccLayer *layer, const QccLayer
         int64_t most = qcc_max(255 * sums.positive - sums.at_zero_point,
                                sums.at_zero_point - 255 * sums.negative);
         layer->greatest_sum = qcc_max(layer->greatest_sum, most);
-        layer->initial[o] = (int32_t)-sums.at_zero_point;
+        layer->initial[o] = (int32_t)(layer->products->u8_offset * (sums.positive + sums.negative) -
+                                      sums.at_zero_point);
         layer->epilogue.scale[o] = w->scale[o % w->scale_count];
     }
     repeat_table(layer, s, layer->initial);

@@ -55,6 +55,7 @@ static inline int64_t qcc_matrix_steps(const QccMatrix *m) {
 typedef struct {
     int lanes, panel, block; /* columns in a vector, in a tile, and finished at once */
     QccCell int8_cell;       /* how u8 activations are multiplied */
+    int u8_offset;           /* `multiply` takes this off each byte of a u8 cell */
     int macs_per_cycle;      /* of cells, at best */
 
     void (*multiply)(QccMultiply *m);

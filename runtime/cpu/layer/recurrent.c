@@ -51,7 +51,8 @@ static bool pack_scales(QccCall *call, Layer *l) {
         int64_t at = row / l->size * l->pitch + row % l->size;
         l->scale[at] = w->scale[row % w->scale_count];
         for (int64_t k = 0; k < l->size; k++)
-            l->initial[at] -= 128 * ((const int8_t *)w->data)[row * l->size + k];
+            l->initial[at] -=
+                (128 - l->simd->u8_offset) * ((const int8_t *)w->data)[row * l->size + k];
     }
     return true;
 }

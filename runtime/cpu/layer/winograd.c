@@ -59,7 +59,8 @@ static bool fits(QccLayerAxis a) {
 }
 
 static double cost(const QccLayer *layer, const QccLayerShape *s) {
-    if (!layer->int8 || s->groups > 1 || !fits(s->y) || !fits(s->x) ||
+    /* Arm's sdot, which needs the offset, is too far ahead of its 16-bit products. */
+    if (!layer->int8 || layer->products->u8_offset || s->groups > 1 || !fits(s->y) || !fits(s->x) ||
         layer->greatest_sum >= 1 << 25)
         return INFINITY;
     QccWork work = describe_work(layer, s);

@@ -1,7 +1,7 @@
 /* The epilogue of sums that are in memory. */
 #include "runtime/cpu/simd/finish.h"
 
-enum { ROWS = VECTOR_BYTES == 64 ? 4 : 2 };
+enum { ROWS = VECTOR_REGISTERS == 32 ? 4 : 2 };
 
 QCC_INLINE void finish_rows(int vectors, int rows, const Finish *f, const int32_t *sums,
                             int64_t first) {

@@ -106,7 +106,7 @@ QCC_INLINE void multiply_panel(Form form, QccMultiply *m, int column) {
     m->prefetch = p.prefetch;
 }
 
-#if VECTOR_BYTES == 64
+#if VECTOR_REGISTERS == 32
 #define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)
 #else
 #define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__)

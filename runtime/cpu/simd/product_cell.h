@@ -14,7 +14,7 @@ typedef int16_t Int8Element;
 #endif
 
 /* A tile's sums fill the registers: 6 rows of a panel, which is a block or half of one. */
-enum { PANEL_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = PANEL_VECTORS * LANES };
+enum { PANEL_VECTORS = VECTOR_REGISTERS == 32 ? 4 : 2, PANEL = PANEL_VECTORS * LANES };
 
 void QCC_SIMD(multiply)(QccMultiply *m);
 

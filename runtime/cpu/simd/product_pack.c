@@ -117,6 +117,7 @@ const QccProducts QCC_SIMD(products) = {
     .panel = PANEL,
     .block = BLOCK,
     .int8_cell = INT8_CELL,
+    .u8_offset = DOT4_OFFSET,
     .macs_per_cycle = 2 * LANES,
     .multiply = QCC_SIMD(multiply),
     .pack = pack,

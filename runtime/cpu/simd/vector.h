@@ -1,7 +1,8 @@
 /* The thin layer that the product kernels are written over. Arithmetic that C can spell uses the
  * compiler's vector types; each instruction set supplies the rest:
  *
- *   v_dot4(sum, x, w)    each lane of sum += four u8 of x times four i8 of w (if HAS_DOT4)
+ *   v_dot4(sum, x, w)    each lane of sum += four u8 of x, each less DOT4_OFFSET, times four i8
+ *                        of w (if HAS_DOT4)
  *   v_dot2(sum, x, w)    each lane of sum += two i16 of x times two i16 of w
  *   v_dot1(sum, x, w)    the same for one float, rounded once
  *   v_fma(a, b, c)       a * b + c, rounded once
@@ -20,16 +21,28 @@
 
 #if defined(QCC_SIMD_AVX512_VNNI)
 #define VECTOR_BYTES 64
-#elif defined(QCC_SIMD_PORTABLE)
-#define VECTOR_BYTES 16
-#else
+#elif defined(QCC_SIMD_AVX_VNNI) || defined(QCC_SIMD_AVX2)
 #define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
 #endif
 
-#if defined(QCC_SIMD_AVX512_VNNI) || defined(QCC_SIMD_AVX_VNNI)
+#if defined(QCC_SIMD_AVX512_VNNI) || defined(QCC_SIMD_NEON) || defined(QCC_SIMD_NEON_DOT)
+#define VECTOR_REGISTERS 32
+#else
+#define VECTOR_REGISTERS 16
+#endif
+
+#if defined(QCC_SIMD_AVX512_VNNI) || defined(QCC_SIMD_AVX_VNNI) || defined(QCC_SIMD_NEON_DOT)
 #define HAS_DOT4 1
 #else
 #define HAS_DOT4 0
+#endif
+
+#ifdef QCC_SIMD_NEON_DOT
+#define DOT4_OFFSET 128
+#else
+#define DOT4_OFFSET 0
 #endif
 
 enum {
@@ -74,8 +87,10 @@ QCC_INLINE VFloat v_to_float(VInt v) {
     return __builtin_convertvector(v, VFloat);
 }
 
-#if VECTOR_BYTES == 16
+#if defined(QCC_SIMD_PORTABLE)
 #include "runtime/cpu/simd/vector_portable.h"
+#elif VECTOR_BYTES == 16
+#include "runtime/cpu/simd/vector_neon.h"
 #else
 #include "runtime/cpu/simd/vector_x86.h"
 #endif

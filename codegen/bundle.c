@@ -15,7 +15,7 @@
 
 typedef struct {
     Emitter emitter;
-    const char *report;
+    const char *report, *explanation;
     uint64_t seed;
 } Contents;
 
@@ -41,6 +41,10 @@ static void write_report(const Contents *c, FILE *out) {
     fputs(c->report ? c->report : "{}\n", out);
 }
 
+static void write_explanation(const Contents *c, FILE *out) {
+    fputs(c->explanation ? c->explanation : "{}\n", out);
+}
+
 typedef struct {
     const char *ending; /* after the bundle's name, or the whole name if it has no leading dot */
     void (*emit)(const Emitter *e, FILE *out); /* text that starts with EMIT_MARK */
@@ -54,6 +58,7 @@ static const Part parts[] = {
     {".h", emit_header},
     {".cmake", emit_cmake},
     {".mk", emit_make},
+    {"explain.json", .write = write_explanation},
     {"report.json", .write = write_report},
     {".c", emit_source},
 };
@@ -317,7 +322,8 @@ bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
     Contents c = {.emitter = {.arena = arena,
                               .schedule = schedule_graph(arena, g, &options->typical, diag),
                               .name = options->name},
-                  .report = options->report};
+                  .report = options->report,
+                  .explanation = options->explanation};
     bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);
     arena_free(arena);
     return ok;

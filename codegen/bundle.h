@@ -1,4 +1,4 @@
-/* Writes a graph as a bundle: NAME.h, NAME.c, NAME.weights, report.json and build glue. */
+/* Writes a graph as a bundle: NAME.h, NAME.c, NAME.weights, two JSON files and build glue. */
 #ifndef QCC_CODEGEN_BUNDLE_H
 #define QCC_CODEGEN_BUNDLE_H
 
@@ -6,9 +6,10 @@
 
 typedef struct {
     const char *folder;
-    const char *name;    /* a C identifier: NAME.c defines `const QccProgram NAME_program` */
-    const char *report;  /* the text of report.json */
-    DimBindings typical; /* the values of symbols to pack weights for; others get a guess */
+    const char *name;        /* a C identifier: NAME.c defines `const QccProgram NAME_program` */
+    const char *report;      /* the text of report.json */
+    DimBindings typical;     /* the values of symbols to pack weights for; others get a guess */
+    const char *explanation; /* the text of explain.json */
 } BundleOptions;
 
 /* The same graph gives the same bytes. The bundle appears whole or not at all, and other files in

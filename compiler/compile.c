@@ -3,7 +3,9 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "compiler/calibration.h"
-#include "compiler/report.h"
+#include "compiler/inspect/explanation.h"
+#include "compiler/inspect/names.h"
+#include "compiler/inspect/page.h"
 #include "ir/file.h"
 #include "runtime/host.h"
 
@@ -69,7 +71,7 @@ static bool import(Job *job) {
         return false;
     }
     job->graph = model.graph;
-    return true;
+    return names_check_focus(job->graph, job->options->model, &job->options->inspection.focus);
 }
 
 /* Reads the first feed too, so that bad data fails before the passes take their time. */
@@ -139,6 +141,7 @@ static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->quantize.recipe.without |= job->options->optimization ? 0 : ALL_TECHNIQUES;
     job->calibration.arena = arena_create();
     job->calibration.samples = &job->samples;
+    job->calibration.wants_histograms = job->options->page != NULL;
     job->calibration.quantize = &job->quantize;
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
                            .measure = job->samples.count ? calibration_measure : NULL,
@@ -220,10 +223,15 @@ static Outcome deliver(Job *job, const char *name) {
     if (data &&
         !fidelity_measure(job->arena, job->original, job->graph, &job->samples, &report.fidelity))
         return OUTCOME_FAILED;
+    /* The page comes before the gate, since it shows why one is missed. */
+    Page page = {&report, explanation_json(job->arena, &report, job->diag),
+                 job->calibration.statistics};
+    if (!page.explanation || (options->page && !page_write(&page, options->page, job->diag)))
+        return OUTCOME_FAILED;
     if (!summary_meets_target(&report, job->diag))
         return OUTCOME_GATE_MISSED;
     BundleOptions bundle = {options->folder, report.name, report_json(job->arena, &report),
-                            job->typical};
+                            job->typical, page.explanation};
     if (!bundle_write(job->graph, &bundle, job->diag))
         return OUTCOME_FAILED;
     if (options->summary)
@@ -240,6 +248,7 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
     const char *name = options->name ? options->name : default_name(job.arena, options->model);
     bool ok = import(&job) && check_supported(&job) &&
               (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
+              (!options->page || page_can_write(job.arena, options->page, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
     Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job, name);
     end_job(&job);

@@ -24,6 +24,7 @@ typedef struct {
 
     const char *folder;
     const char *name; /* NULL: made from the model's file name */
+    const char *page; /* the HTML report, or NULL; it needs inspection.keeps_stages */
     FILE *summary;    /* NULL for none */
 } CompileOptions;
 

@@ -92,6 +92,12 @@ const char *value_scales_text(Arena *arena, const Value *v) {
     return arena_printf(arena, "range %s", span_text(arena, low, high));
 }
 
+const char *value_text(Arena *arena, const Value *v) {
+    const char *type = value_constant(v) ? constant_text(arena, v) : type_text(arena, &v->type);
+    const char *scales = value_scales_text(arena, v);
+    return scales ? arena_printf(arena, "%s (%s)", type, scales) : type;
+}
+
 const int *graph_numbering(Arena *arena, const Graph *g) {
     int *numbers = NEW_ARRAY(arena, int, g->value_ids), count = 0;
     FOR_EACH_NODE (n, g)

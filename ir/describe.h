@@ -31,6 +31,8 @@ const char *constant_text(Arena *arena, const Value *v);
 const char *quant_text(Arena *arena, const Quant *q);
 /* Its scales, else those chosen for it, else its calibrated range, else NULL. */
 const char *value_scales_text(Arena *arena, const Value *v);
+/* Its type, or constant_text, and then value_scales_text. */
+const char *value_text(Arena *arena, const Value *v);
 /* By value id: the N of its %N in .qir text. */
 const int *graph_numbering(Arena *arena, const Graph *g);
 

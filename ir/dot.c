@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <gvc.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Graphviz's scanner refuses a string of 16 kB. */
@@ -124,4 +125,17 @@ bool dot_write(const Dot *dot, const char *path, Diag *diag) {
         return new_file_commit(&file, diag);
     new_file_discard(&file);
     return false;
+}
+
+const char *dot_svg(const Dot *dot, const char *path, Diag *diag) {
+    char *text = NULL;
+    size_t size = 0;
+    NewFile memory = {open_memstream(&text, &size), path};
+    bool rendered = memory.stream ? render(dot_text(dot), "svg", &memory, diag)
+                                  : diag_file_error(diag, path, "out of memory for a picture");
+    rendered = rendered && new_file_commit(&memory, diag);
+    new_file_discard(&memory);
+    const char *svg = rendered ? arena_strndup(dot->arena, text, size) : NULL;
+    free(text);
+    return svg;
 }

@@ -25,5 +25,7 @@ void dot_add(Dot *dot, const char *format, ...) DIAG_FORMAT(2);
 bool dot_write_text(const Dot *dot, const char *path, Diag *diag);
 /* As text for .dot, .gv or no extension; else in the format that Graphviz knows by it. */
 bool dot_write(const Dot *dot, const char *path, Diag *diag);
+/* The picture as SVG text in the arena. NULL on failure, which is reported against `path`. */
+const char *dot_svg(const Dot *dot, const char *path, Diag *diag);
 
 #endif

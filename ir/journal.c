@@ -17,20 +17,49 @@ static bool is_among(Strings texts, const char *text) {
     return false;
 }
 
-static History *history_of(const Graph *g, const char *source) {
+History *journal_history(const Graph *g, const char *source) {
     History *h = map_get(&g->journal->by_source, source);
     if (!h) {
         h = NEW(g->arena, History);
+        h->name = source;
         map_put(g->arena, &g->journal->by_source, source, h);
         LIST_PUSH(g->arena, &g->journal->histories, h);
     }
     return h;
 }
 
+const History *journal_find(const Journal *journal, const char *name, const ModelTensor **tensor) {
+    const History *named = map_get(&journal->by_source, name);
+    *tensor = named && named->tensors.count ? named->tensors.items : NULL;
+    for (int i = 0; !named && i < journal->histories.count; i++) {
+        const History *h = journal->histories.items[i];
+        for (int k = 0; k < h->tensors.count; k++)
+            if (strcmp(h->tensors.items[k].name, name) == 0) {
+                *tensor = &h->tensors.items[k];
+                return h;
+            }
+    }
+    return named;
+}
+
+void journal_start(Graph *g) {
+    if (g->journal)
+        return;
+    g->journal = NEW(g->arena, Journal);
+    FOR_EACH_NODE (n, g)
+        for (int i = 0; i < n->out_count; i++) {
+            const Value *v = n->out[i];
+            if (!v->name)
+                continue;
+            History *h = journal_history(g, n->sources.count ? n->sources.items[0] : v->name);
+            LIST_PUSH(g->arena, &h->tensors, (ModelTensor){v->name, v});
+        }
+}
+
 /* Several passes may give one reason, which is told once. */
 static void tell_sources(const Node *n, const char *text) {
     for (int i = 0; i < n->sources.count; i++) {
-        History *h = history_of(n->graph, n->sources.items[i]);
+        History *h = journal_history(n->graph, n->sources.items[i]);
         bool told = is_among(h->remarks, text);
         for (int k = 0; k < h->chapters.count; k++)
             told = told || is_among(h->chapters.items[k].remarks, text);
@@ -90,7 +119,7 @@ static void add_to_forms(const Node *n) {
     Arena *arena = n->graph->arena;
     const char *word = node_title(arena, n);
     for (int i = 0; i < n->sources.count; i++) {
-        Strings *form = &history_of(n->graph, n->sources.items[i])->form;
+        Strings *form = &journal_history(n->graph, n->sources.items[i])->form;
         if (n->op == OP_CONST ? !form->count : !is_among(*form, word))
             LIST_PUSH(arena, form, word);
     }
@@ -109,6 +138,8 @@ void journal_end_stage(Graph *g, const char *stage) {
     FOR_EACH_NODE (n, g) {
         if (n->float_reason)
             node_remark(n, "not quantized", n->float_reason);
+        if (n->float_result)
+            node_remark(n, "its result is not stored in 8 bits", n->float_result);
         node_keep_remarks(n);
         n->remarks = NULL;
         if (n->op != OP_CONST)

@@ -21,7 +21,17 @@ typedef struct {
     Strings remarks;
 } Chapter;
 
+/* A tensor of the model, and the value that it was imported as. */
 typedef struct {
+    const char *name;
+    const Value *value; /* NULL if no output needs it */
+} ModelTensor;
+
+/* A node or an input of the model. */
+typedef struct {
+    const char *name;
+    const char *op; /* in the model's own words; NULL if it was read from .qir */
+    LIST(ModelTensor) tensors;
     LIST(Chapter) chapters;
     Strings form, remarks; /* of the stage in progress */
 } History;
@@ -33,14 +43,27 @@ typedef struct {
 } Link;
 typedef LIST(Link) Links;
 
+typedef struct {
+    const char *name;
+    const Graph *graph; /* a copy, so with the same ids */
+} Stage;
+
 struct Journal {
     Map by_source; /* to a History */
     LIST(History *) histories;
-    Links links; /* of values that were replaced, and of nodes that were erased */
+    Links links;        /* of values that were replaced, and of nodes that were erased */
+    LIST(Stage) stages; /* empty unless the pass runner was asked to keep them */
     const char *cause;
     int first_new_id;
 };
 
+/* Makes it on first use. The name is not copied. */
+History *journal_history(const Graph *g, const char *source);
+/* The node with this name, else the one that gives a tensor of this name, else NULL. Sets `tensor`
+ * to that tensor, or to the node's first, or to NULL. */
+const History *journal_find(const Journal *journal, const char *name, const ModelTensor **tensor);
+/* Gives the graph a journal, unless the importer did. */
+void journal_start(Graph *g);
 void journal_end_stage(Graph *g, const char *stage);
 /* False unless the node's result holds the elements of its operand. */
 bool node_link(const Node *n, Link *link);

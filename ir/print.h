@@ -19,6 +19,12 @@ bool side_file_finish(SideFile *side, Diag *diag);
 /* With a NULL `side`, large constants go to PATH.data. */
 bool graph_write_qir(const Graph *g, const char *path, SideFile *side, Diag *diag);
 
+/* What lies within `radius` edges of some nodes or tensors of the model. No names: everything. */
+typedef struct {
+    Strings names;
+    int radius;
+} Focus;
+
 /* DOT text, or the format that Graphviz knows by the path's extension, such as .svg or .png. */
 bool graph_write_picture(const Graph *g, const char *path, const char *title, Diag *diag);
 

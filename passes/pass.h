@@ -2,6 +2,7 @@
 #ifndef QCC_PASSES_PASS_H
 #define QCC_PASSES_PASS_H
 
+#include "ir/print.h"
 #include "passes/rules.h"
 
 /* How to choose scales; passes/quantize/ defines it. */
@@ -41,8 +42,11 @@ typedef struct {
     const char *dump_dir; /* gets NN-PASS.qir and NN-PASS.dot for each stage */
     Strings print_before, print_after, disabled;
     const char *stop_after;
-    bool time_passes; /* on the diagnostics' stream */
-    FILE *out;        /* where graphs are printed */
+    bool print_changed;
+    Focus focus;       /* of pictures */
+    bool keeps_stages; /* in the graph's journal; dump_dir and print_changed do so too */
+    bool time_passes;  /* on the diagnostics' stream */
+    FILE *out;         /* where graphs are printed */
 } Inspection;
 
 typedef struct PassRunner PassRunner;

@@ -1,6 +1,7 @@
 /* Runs passes one at a time, and shows the graph between them. */
+#include "ir/changes.h"
 #include "ir/file.h"
-#include "ir/journal.h"
+#include "ir/picture.h"
 #include "ir/print.h"
 #include "passes/pass.h"
 
@@ -66,16 +67,27 @@ static bool dump(const PassRunner *r, const char *stage) {
     const char *stem =
         path_join(arena, r->inspection.dump_dir, arena_printf(arena, "%02d-%s", r->stage, stage));
     return graph_write_qir(r->g, arena_printf(arena, "%s.qir", stem), r->side, r->g->diag) &&
-           graph_write_picture(r->g, arena_printf(arena, "%s.dot", stem),
-                               arena_printf(arena, "after %s", stage), r->g->diag);
+           stage_write_picture(r->g, &r->inspection.focus, arena_printf(arena, "%s.dot", stem));
 }
 
 static bool is_last_stage(const PassRunner *r, const char *stage) {
     return r->inspection.stop_after && strcmp(r->inspection.stop_after, stage) == 0;
 }
 
+static void keep_stage(const PassRunner *r, const char *stage) {
+    const Inspection *in = &r->inspection;
+    Journal *journal = r->g->journal;
+    if (!in->keeps_stages && !in->dump_dir && !in->print_changed)
+        return;
+    if (in->print_changed && journal->stages.count)
+        changes_print(journal->stages.items[journal->stages.count - 1].graph, r->g, stage,
+                      in->out ? in->out : stdout);
+    LIST_PUSH(r->g->arena, &journal->stages, (Stage){stage, graph_copy(r->g->arena, r->g)});
+}
+
 static bool end_stage(PassRunner *r, const char *stage) {
     journal_end_stage(r->g, stage);
+    keep_stage(r, stage);
     print_if_listed(r, r->inspection.print_after, "after", stage);
     if (r->side && !dump(r, stage))
         return false;
@@ -95,7 +107,7 @@ PassRunner *pass_runner_start(Graph *g, const PassOptions *options, const Inspec
         return NULL;
     if (folder)
         r->side = side_file_create(g->arena, path_join(g->arena, folder, "constants.data"));
-    g->journal = NEW(g->arena, Journal);
+    journal_start(g);
     if (end_stage(r, import_stage))
         return r;
     pass_runner_finish(r);

@@ -1,6 +1,7 @@
 /* From a Source to a graph: the cuts, the inputs and the outputs. */
 #include "compiler/import/driver.h"
 #include "compiler/import/input_shapes.h"
+#include "ir/journal.h"
 #include "ir/ops/structure.h"
 
 #include <string.h>
@@ -43,6 +44,7 @@ static void copy_constants(Driver *driver) {
 static bool start(Translation *t, Arena *arena, Arena *scratch, const Format *format,
                   const Source *source) {
     t->driver = (Driver){format, graph_create(arena, &t->quiet), scratch};
+    journal_start(t->driver.g);
     for (const ImportRow *const *table = format->tables; *table; table++)
         for (const ImportRow *row = *table; row->op; row++)
             map_put(scratch, &t->driver.rows, row->op, (void *)row);
@@ -223,6 +225,39 @@ static void warn_of_stand_ins(const Translation *t, Diag *diag) {
     }
 }
 
+static History *start_history(Graph *g, const char *name, const char *op) {
+    History *h = journal_history(g, arena_strdup(g->arena, name));
+    h->op = arena_strdup(g->arena, op);
+    return h;
+}
+
+static void add_tensor(Graph *g, History *h, const Named *named) {
+    if (named)
+        LIST_PUSH(g->arena, &h->tensors,
+                  (ModelTensor){arena_strdup(g->arena, named->name), named->value});
+}
+
+/* Nodes that became no operator are listed too, since users will ask for them. */
+static void start_histories(const Translation *t) {
+    Graph *g = t->driver.g;
+    const Source *source = t->scope.source;
+    for (int i = 0; i < t->inputs.count; i++)
+        add_tensor(g, start_history(g, t->inputs.items[i]->name, "input"), t->inputs.items[i]);
+    for (int i = 0; i < source->nodes.count; i++) {
+        const SourceNode *node = &source->nodes.items[i];
+        History *h = start_history(g, source_node_name(node), node->op);
+        bool gives_input = false;
+        for (int k = 0; k < node->outputs.count; k++) {
+            const Named *named = scope_find(&t->scope, node->outputs.items[k].name);
+            gives_input = gives_input || (named && named->is_input);
+            add_tensor(g, h, named && !named->is_input ? named : NULL);
+        }
+        if (!t->scope.needed[i])
+            LIST_PUSH(g->arena, &h->remarks,
+                      gives_input ? "its result is fed as an input" : "no output needs it");
+    }
+}
+
 Graph *translate_source(Arena *arena, const Format *format, const Source *source,
                         const ImportOptions *options, Diag *diag) {
     Arena *scratch = arena_create();
@@ -230,6 +265,7 @@ Graph *translate_source(Arena *arena, const Format *format, const Source *source
     bool done = start(&t, arena, scratch, format, source) && translate(&t);
     if (done) {
         copy_constants(&t.driver);
+        start_histories(&t);
         warn_of_stand_ins(&t, diag);
     } else {
         report(&t, diag);

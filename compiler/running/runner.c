@@ -1,5 +1,6 @@
 #include "compiler/running/runner.h"
 
+#include "compiler/inspect/taps.h"
 #include "compiler/progress.h"
 #include "compiler/running/shared_object.h"
 
@@ -59,6 +60,7 @@ bool runner_open_model(Arena *arena, const CompileOptions *options, Runner *r, D
 }
 
 void runner_close(Runner *r) {
+    taps_close(r->taps);
     executor_free(r->executor);
     qcc_instance_free(r->instance);
     qcc_model_free(r->model);
@@ -103,14 +105,16 @@ static bool run_feed(Runner *r, Arena *arena, const Feed *feed, Tensor *out, Dia
         return ok;
     }
     BundleCall call;
+    if (r->taps)
+        taps_begin(r->taps, arena, feed, out);
     if (!runner_prepare(r, arena, feed, &call, diag) || !runner_call(r, feed, &call, diag))
         return false;
-    for (int i = 0; i < r->outputs.count; i++) {
+    for (int i = 0; i < r->outputs.count - taps_count(r->taps); i++) {
         const QccTensor *t = &call.outputs[i];
         out[i] = (Tensor){r->outputs.items[i].type.elem, t->rank, .data = t->data};
         memcpy(out[i].shape, t->shape, sizeof out[i].shape);
     }
-    return true;
+    return !r->taps || taps_end(r->taps, diag);
 }
 
 bool runner_run_all(Runner *r, Dataset *data, ResultConsumer *consume, void *context, Diag *diag) {

@@ -7,6 +7,8 @@
 #include "compiler/data/preprocess.h"
 #include "qcc/runtime.h"
 
+typedef struct Taps Taps;
+
 typedef struct {
     const char *path;
     const char *precision;
@@ -20,6 +22,7 @@ typedef struct {
     QccModel *model;
     QccInstance *instance;
     Executor *executor;
+    Taps *taps; /* NULL, or inner tensors that count as the last outputs */
 } Runner;
 
 /* Whether `path` is a folder with a report.json. */

@@ -151,7 +151,7 @@ TEST(another_name_replaces_the_bundle_and_spares_the_rest) {
     assert_int_equal(t->diag.warnings, 1);
     assert_string_equal(
         listing(t, folder),
-        "backup.c main.c next.c next.cmake next.h next.mk next.weights report.json");
+        "backup.c explain.json main.c next.c next.cmake next.h next.mk next.weights report.json");
     put_text(t, folder, "next.weights", "damaged");
     assert_ok(t, write_sample(t, folder, "next", 2));
 }

@@ -12,18 +12,19 @@ typedef struct {
     Diag *diag;
     const Command *command;
     const char *path; /* the model or the bundle */
+    const char *node; /* explain's second operand */
     const char *destination;
     CompileOptions compile;
     DataOptions data;
     Preprocess preprocess;
     MetricOptions scoring;
     BenchOptions bench;
-    Strings passes;
+    Strings passes, taps;
     /* Choices: 0 if absent, else the place in the option's list, from 1. */
     int precision, target, metric, decode, boxes;
     int64_t threads, batch, runs;
     const char *stats;
-    bool json, help, list_passes;
+    bool json, help, list_passes, has_radius;
 } Arguments;
 
 enum {
@@ -33,6 +34,7 @@ enum {
     BENCH = 1 << 3,
     OPT = 1 << 4,
     INFO = 1 << 5,
+    EXPLAIN = 1 << 6,
 };
 
 struct Command {
@@ -46,7 +48,7 @@ struct Command {
 };
 
 extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
-    command_info;
+    command_info, command_explain;
 
 /* options.c. False after a usage error. */
 bool arguments_parse(Arguments *a, int argc, char **argv);

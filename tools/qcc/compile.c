@@ -2,7 +2,7 @@
 #include "tools/qcc/command.h"
 
 #include "ir/file.h"
-#include "ir/print.h"
+#include "ir/picture.h"
 
 #include <string.h>
 
@@ -39,6 +39,24 @@ static bool check_pass_names(Arguments *a) {
                         (Strings){stages, 1});
 }
 
+static bool check_drawing(Arguments *a, bool draws_file) {
+    const char *page = a->compile.page;
+    Inspection *in = &a->compile.inspection;
+    in->keeps_stages = page || draws_file;
+    const char *fault = NULL;
+    if (page && !path_has_extension(page, ".html") && !path_has_extension(page, ".htm"))
+        fault = arena_printf(a->arena, "--report takes an .html file, not '%s'", page);
+    else if (page && in->stop_after)
+        fault = "--report needs the whole compile; with --stop-after, use --dump-dir";
+    else if (a->has_radius && !in->focus.names.count)
+        fault = "--radius goes with --focus NODE";
+    else if (in->focus.names.count && !in->keeps_stages && !in->dump_dir)
+        fault = "--focus is for pictures: give --dump-dir, compile's --report or opt's -o FILE.svg";
+    if (fault)
+        usage_error(a, "%s", fault);
+    return !fault;
+}
+
 static Outcome not_built(const Arguments *a, const char *what, const char *instead) {
     diag_error(a->diag, "%s is not built yet; %s", what, instead);
     return OUTCOME_FAILED;
@@ -51,7 +69,7 @@ static Outcome compile(Arguments *a) {
         return not_built(a, "--target cuda", "this qcc compiles for the CPU");
     if (a->stats)
         return not_built(a, "--stats", "give the samples themselves with --calib DATA");
-    if (!check_pass_names(a))
+    if (!check_pass_names(a) || !check_drawing(a, false))
         return OUTCOME_USAGE;
     if (!a->destination && !options->inspection.stop_after)
         return usage_error(a, "compile needs -o DIR, the folder for the bundle");
@@ -62,7 +80,8 @@ static Outcome compile(Arguments *a) {
         return OUTCOME_FAILED;
     /* Stopping early writes no bundle, so there must be something to show for it. */
     Inspection *in = &options->inspection;
-    if (in->stop_after && !in->dump_dir && !in->print_after.count && !in->print_before.count)
+    if (in->stop_after && !in->dump_dir && !in->print_after.count && !in->print_before.count &&
+        !in->print_changed)
         LIST_PUSH(a->arena, &in->print_after, in->stop_after);
     options->calibration = a->data;
     options->folder = a->destination;
@@ -97,18 +116,18 @@ static Outcome opt(Arguments *a) {
         return not_built(a, "writing .onnx", "-o takes .qir, .dot, .svg, .png or .pdf");
     if (file && !path_has_extension(file, ".qir") && !is_picture(file))
         return usage_error(a, "-o takes a .qir, .dot, .svg, .png or .pdf file, not '%s'", file);
-    if (!check_pass_names(a))
+    if (!check_pass_names(a) || !check_drawing(a, file && is_picture(file)))
         return OUTCOME_USAGE;
     if (a->data.path && !preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
         return OUTCOME_FAILED;
     a->compile.calibration = a->data;
     a->compile.only_to_look = !file || is_picture(file);
     Graph *g = compile_graph(a->arena, &a->compile, &a->passes, a->diag);
-    if (g && !file)
+    if (g && !file && !a->compile.inspection.print_changed)
         graph_print(g, stdout);
-    bool ok =
-        g && (!file || (is_picture(file) ? graph_write_picture(g, file, path_base(a->path), a->diag)
-                                         : graph_write_qir(g, file, NULL, a->diag)));
+    bool ok = g && (!file ||
+                    (is_picture(file) ? stage_write_picture(g, &a->compile.inspection.focus, file)
+                                      : graph_write_qir(g, file, NULL, a->diag)));
     return ok ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 

@@ -4,7 +4,8 @@
 #include <string.h>
 
 static const Command *const commands[] = {&command_compile, &command_run, &command_eval,
-                                          &command_bench,   &command_opt, &command_info};
+                                          &command_bench,   &command_opt, &command_info,
+                                          &command_explain};
 static const char *const planned[] = {"calibrate", "merge"};
 
 static void print_overview(FILE *stream) {
@@ -90,7 +91,8 @@ static Outcome dispatch(Arguments *a, int argc, char **argv) {
 
 int main(int argc, char **argv) {
     Diag diag = {.stream = stderr};
-    Arguments arguments = {arena_create(), &diag, .compile.optimization = 1, .bench.seconds = 1};
+    Arguments arguments = {arena_create(), &diag, .compile.optimization = 1,
+                           .compile.inspection.focus.radius = 3, .bench.seconds = 1};
     Outcome outcome = dispatch(&arguments, argc, argv);
     arena_free(arguments.arena);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -59,6 +59,13 @@ static const char *set_threads(Arguments *a, const Option *o, const char *value)
     return ok ? NULL : "a number from 1 to 1024, or 0 for all";
 }
 
+static const char *set_radius(Arguments *a, const Option *o, const char *value) {
+    int64_t radius = 0;
+    a->has_radius = text_to_integer(value, &radius) && radius >= 0 && radius <= INT32_MAX;
+    FIELD(int) = (int)radius;
+    return a->has_radius ? NULL : "a number of edges, from 0";
+}
+
 static const char *set_seconds(Arguments *a, const Option *o, const char *value) {
     return text_to_number(value, &FIELD(double)) && FIELD(double) >= 0 ? NULL
                                                                        : "a number of seconds";
@@ -132,7 +139,7 @@ enum {
     MODELS = COMPILE | EVAL | OPT | INFO,
     PASSES = COMPILE | OPT,
     DATA = COMPILE | RUN | EVAL | OPT,
-    ALL = MODELS | RUN | BENCH,
+    ALL = MODELS | RUN | BENCH | EXPLAIN,
 };
 
 /* clang-format off */
@@ -146,6 +153,7 @@ static const Option options[] = {
     {"--labels", "PATH", EVAL, set_text, AT(scoring.labels), "the right answers"},
     {"--metric", "top1|ctc|map|cosine", EVAL, set_choice, AT(metric), "default: top1, or ctc with --dict"},
     {"--decode", "ctc", RUN, set_choice, AT(decode), "print the text that each sample shows"},
+    {"--tap", "NODE", RUN, add_text, AT(taps), "also save this inner tensor; may be repeated"},
     {"--dict", "FILE", RUN | EVAL, set_text, AT(scoring.dictionary), "the symbols for ctc, one a line"},
     {"--output", "NAME", RUN | EVAL, set_text, AT(scoring.output), "the output to score or decode"},
     {"--label-offset", "N", EVAL, set_integer, AT(scoring.label_offset), "added to a label to give the model's class"},
@@ -169,7 +177,7 @@ static const Option options[] = {
     {"--runs", "N", BENCH, set_count, AT(runs), "measure this many runs instead"},
     {"--profile", NULL, BENCH, set_switch, AT(bench.profile), "time each step too"},
     {"--feed", "NAME=VALUES", DATA | BENCH, set_image, 0, "the values of an input that the data lacks"},
-    {"--json", NULL, EVAL | BENCH | INFO, set_switch, AT(json), "print the result as JSON"},
+    {"--json", NULL, EVAL | BENCH | INFO | EXPLAIN, set_switch, AT(json), "print the result as JSON"},
     {"--help", NULL, ALL, set_switch, AT(help), "show this"},
     {"-h", NULL, ALL, set_switch, AT(help)},
 
@@ -198,7 +206,11 @@ static const Option options[] = {
 
     {"Looking inside", NULL, PASSES},
     {"--list-passes", NULL, PASSES, set_switch, AT(list_passes), "name the passes in order, and stop"},
+    {"--report", "FILE.html", COMPILE, set_text, AT(compile.page), "write stages, errors and ranges as one page"},
     {"--dump-dir", "DIR", PASSES, set_text, INSPECTION(dump_dir), "write each stage as numbered .qir and .dot"},
+    {"--focus", "NODE", PASSES, add_text, INSPECTION(focus.names), "draw only what is near this; may be repeated"},
+    {"--radius", "N", PASSES, set_radius, INSPECTION(focus.radius), "how near, in edges; default: 3"},
+    {"--print-changed", NULL, PASSES, set_switch, INSPECTION(print_changed), "print what each pass removes, adds and changes"},
     {"--print-before", "PASS|all", PASSES, add_list, INSPECTION(print_before), "print the graph that a pass gets"},
     {"--print-after", "PASS|all", PASSES, add_list, INSPECTION(print_after), "print the graph that a pass leaves"},
     {"--stop-after", "PASS", PASSES, set_text, INSPECTION(stop_after), "run no later pass"},
@@ -265,6 +277,12 @@ bool arguments_parse(Arguments *a, int argc, char **argv) {
         } else if (!options_ended && argv[i][0] == '-' && argv[i][1]) {
             if (!parse_option(a, argc, argv, &i))
                 return false;
+        } else if (a->path && a->command->bit == EXPLAIN) {
+            if (a->node) {
+                usage_error(a, "explain takes one NODE, but got '%s' and '%s'", a->node, argv[i]);
+                return false;
+            }
+            a->node = argv[i];
         } else if (a->path) {
             usage_error(a, "%s takes one %s, but got '%s' and '%s'", a->command->name,
                         a->command->operand, a->path, argv[i]);

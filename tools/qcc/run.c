@@ -1,6 +1,7 @@
 /* qcc run and qcc eval. */
 #include "tools/qcc/command.h"
 
+#include "compiler/inspect/taps.h"
 #include "compiler/metrics/ctc.h"
 #include "compiler/running/outputs.h"
 
@@ -67,10 +68,13 @@ static Outcome run(Arguments *a) {
     if (!a->decode && (a->scoring.dictionary || a->scoring.output))
         return usage_error(
             a, "--dict and --output go with --decode ctc; -o names the folder to write");
+    if (a->taps.count && !a->destination)
+        return usage_error(a, "--tap needs -o DIR, the folder for the tensors");
     Runner runner;
     Dataset *data = NULL;
     bool ok = runner_open_bundle(a->arena, a->path, (int)a->threads, &runner, a->diag) &&
-              (data = open_data(a, &runner)) && run_data(a, &runner, data);
+              taps_open(a->arena, &runner, a->taps, a->diag) && (data = open_data(a, &runner)) &&
+              run_data(a, &runner, data);
     dataset_close(data);
     runner_close(&runner);
     return ok ? OUTCOME_DONE : OUTCOME_FAILED;

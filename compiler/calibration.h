@@ -2,18 +2,26 @@
 #ifndef QCC_COMPILER_CALIBRATION_H
 #define QCC_COMPILER_CALIBRATION_H
 
+#include "compiler/checks/input_range.h"
 #include "compiler/samples.h"
 #include "passes/quantize/statistics.h"
 
 typedef struct {
     Arena *arena; /* for the statistics and moments */
     const Samples *samples;
+    const char *model;         /* its path */
+    const Graph *imported;     /* before any pass, and so with its batch norm */
     QuantizeOptions *quantize; /* has the recipe, and gets the moments */
     bool wants_histograms;     /* even if the recipe needs none */
-    Statistics *statistics;    /* once measured */
+
+    /* Once measured. */
+    Statistics *statistics;
+    const InputRange *input_ranges; /* NULL with random data */
 } Calibration;
 
 /* A PassOptions.measure, whose context is a Calibration. */
 bool calibration_measure(void *context, Graph *g);
+/* Measures a shard of the samples on the float graph, and writes a statistics file. */
+bool calibration_save(Calibration *c, const Graph *g, Shard shard, const char *path);
 
 #endif

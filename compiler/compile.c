@@ -77,7 +77,8 @@ static bool import(Job *job) {
 /* Reads the first feed too, so that bad data fails before the passes take their time. */
 static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     Samples *samples = &job->samples;
-    *samples = (Samples){graph_input_ports(job->arena, job->graph), job->threads};
+    *samples = (Samples){graph_input_ports(job->arena, job->graph), job->threads,
+                         job->options->statistics};
     Arena *arena = arena_create();
     Feed feed;
     bool ok = samples_open(job->arena, samples, options, job->graph, diag) &&
@@ -88,8 +89,9 @@ static bool open_samples(Job *job, DataOptions options, Diag *diag) {
 }
 
 static bool open_calibration_data(Job *job) {
-    const DataOptions *options = &job->options->calibration;
-    return !options->path || open_samples(job, *options, job->diag);
+    const CompileOptions *options = job->options;
+    return (!options->calibration.path && !options->statistics) ||
+           open_samples(job, options->calibration, job->diag);
 }
 
 /* Without data, the typical shapes are those that random samples would have. */
@@ -142,6 +144,8 @@ static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->calibration.arena = arena_create();
     job->calibration.samples = &job->samples;
     job->calibration.wants_histograms = job->options->page != NULL;
+    job->calibration.model = job->options->model;
+    job->calibration.imported = job->samples.count ? graph_copy(job->arena, job->graph) : NULL;
     job->calibration.quantize = &job->quantize;
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
                            .measure = job->samples.count ? calibration_measure : NULL,
@@ -171,6 +175,17 @@ Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings 
     return ok ? job.graph : NULL;
 }
 
+bool compile_statistics(const CompileOptions *options, Shard shard, const char *path, Diag *diag) {
+    Job job = start_job(arena_create(), options, diag);
+    Pipeline pipeline = whole_pipeline(job.arena, true);
+    bool ok = import(&job) && check_supported(&job) && open_calibration_data(&job) &&
+              run_passes(&job, &pipeline) &&
+              calibration_save(&job.calibration, job.graph, shard, path);
+    end_job(&job);
+    arena_free(job.arena);
+    return ok;
+}
+
 static bool is_name_character(char c) {
     return c == '_' || ((unsigned char)c < 128 && isalnum((unsigned char)c));
 }
@@ -197,7 +212,8 @@ static const char *default_name(Arena *arena, const char *model) {
 static bool check_usage(const CompileOptions *options, Diag *diag) {
     if (options->name && !c_is_identifier(options->name))
         return diag_error(diag, "--name '%s' is not a C identifier", options->name);
-    if (options->float_only || options->calibration.path || options->inspection.stop_after)
+    if (options->float_only || options->calibration.path || options->statistics ||
+        options->inspection.stop_after)
         return true;
     diag_error(diag, "an INT8 build needs sample inputs");
     diag_note(diag, "give --calib DATA; --calib random serves for timing, and --precision f32 "
@@ -216,6 +232,7 @@ static Outcome deliver(Job *job, const char *name) {
         .original = job->original ? job->original : job->graph,
         .typical = job->typical,
         .timing_only = data && job->samples.is_random,
+        .input_ranges = job->calibration.input_ranges,
         .calibration_samples = data ? job->samples.count : 0,
         .sets_aside = data && job->samples.sets_aside,
     };

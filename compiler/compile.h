@@ -4,6 +4,7 @@
 
 #include "compiler/data/data.h"
 #include "compiler/import/import.h"
+#include "compiler/statistics/file.h"
 #include "passes/quantize/quantize.h"
 
 typedef struct {
@@ -15,8 +16,9 @@ typedef struct {
     Inspection inspection;
 
     bool float_only;
-    DataOptions calibration; /* its path may be NULL if nothing calibrates */
-    int optimization;        /* 0, 1 or 2 */
+    DataOptions calibration;          /* its path may be NULL if nothing calibrates */
+    const StatisticsFile *statistics; /* may be NULL; stands in for the data */
+    int optimization;                 /* 0, 1 or 2 */
     Recipe recipe;
     bool has_min_sqnr;
     double min_sqnr_db;
@@ -32,6 +34,8 @@ typedef struct {
 typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_GATE_MISSED } Outcome;
 
 Outcome compile_bundle(const CompileOptions *options, Diag *diag);
+/* Writes a statistics file of a shard of the calibration data. */
+bool compile_statistics(const CompileOptions *options, Shard shard, const char *path, Diag *diag);
 /* Imports the model and runs the named passes. With NULL it runs those of a float build, and
  * refuses unsupported operators. */
 Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings *pass_names,

@@ -88,6 +88,9 @@ static json_t *inputs_json(Arena *arena, const Report *report) {
         json_t *port = port_json(arena, &ports.items[i]);
         json_object_set_new(port, "typical_shape",
                             shape_json(arena, &ports.items[i].type, &report->typical));
+        InputRange range = report->input_ranges ? report->input_ranges[i] : (InputRange){0};
+        if (range.low < range.high)
+            json_object_set_new(port, "calibrated_range", json_pack("[ff]", range.low, range.high));
         json_array_append_new(list, port);
     }
     return list;

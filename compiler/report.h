@@ -2,6 +2,7 @@
 #ifndef QCC_COMPILER_REPORT_H
 #define QCC_COMPILER_REPORT_H
 
+#include "compiler/checks/input_range.h"
 #include "compiler/compile.h"
 #include "compiler/fidelity.h"
 #include "compiler/precision/errors.h"
@@ -22,9 +23,10 @@ typedef struct {
     DimBindings typical;
     bool timing_only;
     int64_t calibration_samples;
-    Fidelity fidelity;  /* without outputs in a float build */
-    LayerErrors errors; /* empty in a float build, and with random data */
-    bool sets_aside;   /* whether the fidelity's samples took no part in calibration */
+    const InputRange *input_ranges; /* may be NULL */
+    Fidelity fidelity;              /* without outputs in a float build */
+    LayerErrors errors;             /* empty in a float build, and with random data */
+    bool sets_aside;                /* whether the fidelity's samples took no part in calibration */
 
     /* From report_survey. */
     LIST(LayerReport) layers;

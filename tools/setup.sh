@@ -11,7 +11,7 @@ for group in "$@"; do
     python) packages+=(python3 python3-venv ca-certificates) ;;
     test)
         packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
-        packages+=(g++ libcmocka-dev libsimde-dev)
+        packages+=(g++ libcmocka-dev libsimde-dev openmpi-bin)
         ;;
     lint) packages+=(git clang-tidy libomp-dev shellcheck) ;;
     *)

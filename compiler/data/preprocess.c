@@ -197,13 +197,32 @@ json_t *preprocess_to_json(const Preprocess *p) {
 
 /* As the command line would spell it. */
 static const char *json_as_text(Arena *arena, const json_t *json) {
-    if (json_is_number(json))
-        return arena_printf(arena, "%.17g", json_number_value(json));
+    if (json_is_number(json)) {
+        double x = json_number_value(json);
+        const char *brief = arena_printf(arena, "%.15g", x);
+        return strtod(brief, NULL) == x ? brief : arena_printf(arena, "%.17g", x);
+    }
     const char *text = json_is_string(json) ? json_string_value(json) : "";
     for (size_t i = 0; i < json_array_size(json); i++)
         text = arena_printf(arena, "%s%s%s", text, i ? "," : "",
                             json_as_text(arena, json_array_get(json, i)));
     return text;
+}
+
+Spelled preprocess_spell(Arena *arena, const Preprocess *p) {
+    Spelled spelled = {0};
+    for (const Setting *s = settings; s < settings + COUNT(settings); s++) {
+        json_t *json = field_if_set(p, s) ? s->kind->to_json(s, field_if_set(p, s)) : NULL;
+        if (json)
+            LIST_PUSH(arena, &spelled,
+                      (SpelledSetting){s->key, arena_strdup(arena, json_as_text(arena, json))});
+        json_decref(json);
+    }
+    for (int i = 0; i < p->feeds.count; i++)
+        LIST_PUSH(arena, &spelled,
+                  (SpelledSetting){"feed", arena_printf(arena, "%s=%s", p->feeds.items[i].name,
+                                                        p->feeds.items[i].values)});
+    return spelled;
 }
 
 static bool set_stored(Arena *arena, Preprocess *p, const char *key, const char *text, Diag *diag) {

@@ -39,6 +39,12 @@ struct Preprocess {
 /* Sets what the flag --KEY does, where "color" takes rgb, bgr or gray. Returns NULL, or what a
  * valid value looks like. */
 const char *preprocess_set(Arena *arena, Preprocess *p, const char *key, const char *value);
+/* What is set, as preprocess_set takes it. */
+typedef struct {
+    const char *key, *value;
+} SpelledSetting;
+typedef LIST(SpelledSetting) Spelled;
+Spelled preprocess_spell(Arena *arena, const Preprocess *p);
 /* Fills in what `p` leaves unset. */
 void preprocess_inherit(Arena *arena, Preprocess *p, const Preprocess *defaults);
 bool preprocess_from_json(Arena *arena, json_t *json, Preprocess *p, Diag *diag);

@@ -70,6 +70,10 @@ static const char *read_fields(Arena *arena, const json_t *report, Runner *r, Di
         const char *rows = json_string_value(json_array_get(shape, 0));
         r->counted[i] = rows && strstr(rows, "count(");
     }
+    r->ranges = NEW_ARRAY(arena, InputRange, r->inputs.count);
+    for (int i = 0; i < r->inputs.count; i++)
+        json_unpack(json_array_get(json_object_get(report, "inputs"), (size_t)i), "{s[FF]}",
+                    "calibrated_range", &r->ranges[i].low, &r->ranges[i].high);
     r->precision = text_at(arena, report, "precision");
     r->timing_only = json_is_true(json_object_get(report, "timing_only"));
     json_t *preprocess = json_object_get(report, "preprocess");

@@ -120,6 +120,8 @@ static bool run_feed(Runner *r, Arena *arena, const Feed *feed, Tensor *out, Dia
 bool runner_run_all(Runner *r, Dataset *data, ResultConsumer *consume, void *context, Diag *diag) {
     bool ok = true;
     int64_t total = dataset_sample_count(data);
+    Arena *lasting = arena_create();
+    InputWatch *watch = input_watch_create(lasting, &r->inputs, r->ranges);
     for (int64_t i = 0; ok && i < dataset_feed_count(data); i++) {
         Arena *arena = arena_create();
         Tensor *outputs = NEW_ARRAY(arena, Tensor, r->outputs.count);
@@ -127,9 +129,14 @@ bool runner_run_all(Runner *r, Dataset *data, ResultConsumer *consume, void *con
         ok = dataset_read(data, i, arena, &feed, diag) &&
              run_feed(r, arena, &feed, outputs, diag) &&
              consume(context, &(Result){arena, r, &feed, outputs});
+        if (ok)
+            input_watch_add(watch, &feed);
         progress_show(diag, "running", ok ? feed.first_sample + feed.samples : total, total);
         arena_free(arena);
     }
+    if (ok)
+        input_watch_warn(watch, r->path, diag);
+    arena_free(lasting);
     return ok;
 }
 

@@ -5,6 +5,7 @@
 #include "codegen/executor.h"
 #include "compiler/compile.h"
 #include "compiler/data/preprocess.h"
+#include "compiler/running/input_watch.h"
 #include "qcc/runtime.h"
 
 typedef struct Taps Taps;
@@ -16,6 +17,7 @@ typedef struct {
     bool *counted;         /* for each output: whether only a run can tell its number of rows */
     Preprocess preprocess; /* what a bundle remembers */
     DimBindings typical;   /* the extents that a bundle was tuned for */
+    InputRange *ranges;    /* for each input of a bundle, as calibrated */
     bool timing_only;
 
     void *library;

@@ -17,8 +17,8 @@ typedef struct {
     Tail *above, *below;
     int64_t rows;
     bool has_nan, has_infinity;
-    Histogram *elements,
-        *peaks; /* NULL without histograms; peaks: each sample's largest magnitude */
+    /* NULL without histograms. A peak is a sample's largest magnitude. */
+    Histogram *elements, *peaks;
 } Extremes;
 
 struct Statistics {

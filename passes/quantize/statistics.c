@@ -104,12 +104,16 @@ void statistics_add(Statistics *stats, const Value *v, Observation seen) {
         add_sample(stats, e, seen, rows / parts * part, rows / parts);
 }
 
-void statistics_merge(Statistics *into, const Statistics *from) {
+bool statistics_merge(Statistics *into, const Statistics *from) {
+    if (into->count != from->count || into->has_histograms != from->has_histograms)
+        return false;
     for (int id = 0; id < from->count; id++) {
         const Extremes *more = &from->values[id];
         if (!more->channels)
             continue;
         Extremes *e = extremes_of(into, id, more->channels);
+        if (e->channels != more->channels)
+            return false;
         for (int i = 0; i < (e->channels + 1) * TAIL; i++) {
             tail_add(&e->above[i / TAIL], more->above[i / TAIL].top[i % TAIL]);
             tail_add(&e->below[i / TAIL], more->below[i / TAIL].top[i % TAIL]);
@@ -122,6 +126,7 @@ void statistics_merge(Statistics *into, const Statistics *from) {
             histogram_merge(into->arena, e->peaks, more->peaks);
         }
     }
+    return true;
 }
 
 const Histogram *statistics_histogram(const Statistics *stats, int value_id) {

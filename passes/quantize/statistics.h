@@ -18,8 +18,8 @@ typedef struct {
 Statistics *statistics_create(Arena *arena, int value_ids, bool with_histograms);
 /* Ignores values that are not f32. */
 void statistics_add(Statistics *stats, const Value *v, Observation seen);
-/* Both must be of the same graph. */
-void statistics_merge(Statistics *into, const Statistics *from);
+/* False, with `into` spoilt, if they are not of the same graph. */
+bool statistics_merge(Statistics *into, const Statistics *from);
 
 /* NULL if it was not gathered. */
 const Histogram *statistics_histogram(const Statistics *stats, int value_id);

@@ -91,6 +91,10 @@ def small_cnn(folder: Path) -> tuple[Path, Net]:
     return net.save(folder, net.dense(x, 144, 10, name="y")), net
 
 
+def contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
 def read_report(bundle: Path) -> dict[str, Any]:
     return json.loads((bundle / "report.json").read_text())
 

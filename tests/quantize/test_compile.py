@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from nets import Net, read_report, small_cnn
+from nets import Net, contents, read_report, small_cnn
 
 from harness import onnxruntime_outputs, save_inputs, sqnr_db
 
@@ -15,10 +15,6 @@ def cnn(tmp_path):
     return model, save_inputs(tmp_path / "calib", samples), samples
 
 
-def contents(bundle):
-    return {path.name: path.read_bytes() for path in bundle.iterdir() if path.is_file()}
-
-
 def test_summary_and_report(qcc, cnn, tmp_path):
     model, calib, _ = cnn
     done = qcc("compile", model, "--calib", calib, "-o", tmp_path / "b")
@@ -26,6 +22,8 @@ def test_summary_and_report(qcc, cnn, tmp_path):
     assert "4 of 4 layers, 100.0% of the multiply-adds" in done.stdout
     assert done.stderr == ""
     assert (report["name"], report["precision"], report["timing_only"]) == ("net", "int8", False)
+    low, high = report["inputs"][0].pop("calibrated_range")
+    assert -8 < low < -3 and 3 < high < 8
     assert report["inputs"] == [
         {"name": "x", "type": "f32", "shape": ["batch", 3, 12, 12], "typical_shape": [1, 3, 12, 12]}
     ]

@@ -13,7 +13,7 @@ from mirror import save_model
 
 DEMO = ROOT / "tools" / "demo"
 DIGITS = DEMO / "digits.onnx"
-COMMANDS = ["compile", "run", "eval", "bench", "opt", "info"]
+COMMANDS = ["compile", "run", "eval", "bench", "calibrate", "merge", "opt", "info"]
 
 
 def contents(folder):
@@ -72,10 +72,7 @@ def test_wrong_usage(qcc, tmp_path, line, words):
 @pytest.mark.parametrize(
     "line",
     [
-        "calibrate m",
-        "merge a b",
         "compile m --target cuda",
-        "compile m --stats s",
         "opt m -o m.onnx",
     ],
 )

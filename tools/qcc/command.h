@@ -13,6 +13,7 @@ typedef struct {
     const Command *command;
     const char *path; /* the model or the bundle */
     const char *node; /* explain's second operand */
+    Strings operands; /* of a command that takes several */
     const char *destination;
     CompileOptions compile;
     DataOptions data;
@@ -24,6 +25,7 @@ typedef struct {
     int precision, target, metric, decode, boxes;
     int64_t threads, batch, runs;
     const char *stats;
+    Shard shard; /* all zeros if absent */
     bool json, help, list_passes, has_radius;
 } Arguments;
 
@@ -35,12 +37,14 @@ enum {
     OPT = 1 << 4,
     INFO = 1 << 5,
     EXPLAIN = 1 << 6,
+    MERGE = 1 << 7,
+    CALIBRATE = 1 << 8,
 };
 
 struct Command {
     const char *name;
     unsigned bit;
-    const char *operand; /* as in "MODEL" */
+    const char *operand; /* as in "MODEL", or "FILE..." for several */
     const char *usage;   /* what follows it */
     const char *summary;
     const char *examples;
@@ -48,7 +52,10 @@ struct Command {
 };
 
 extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
-    command_info, command_explain;
+    command_info, command_explain, command_calibrate, command_merge;
+
+/* calibrate.c: opens the file of --stats, and adopts or checks its options for the data. */
+bool adopt_statistics(Arguments *a);
 
 /* options.c. False after a usage error. */
 bool arguments_parse(Arguments *a, int argc, char **argv);

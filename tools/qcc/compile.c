@@ -62,21 +62,24 @@ static Outcome not_built(const Arguments *a, const char *what, const char *inste
     return OUTCOME_FAILED;
 }
 
+static bool settle_data_options(Arguments *a) {
+    return a->stats ? adopt_statistics(a)
+                    : preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag);
+}
+
 static Outcome compile(Arguments *a) {
     CompileOptions *options = &a->compile;
     options->float_only = a->precision == PRECISION_F32;
     if (a->target == TARGET_CUDA)
         return not_built(a, "--target cuda", "this qcc compiles for the CPU");
-    if (a->stats)
-        return not_built(a, "--stats", "give the samples themselves with --calib DATA");
     if (!check_pass_names(a) || !check_drawing(a, false))
         return OUTCOME_USAGE;
     if (!a->destination && !options->inspection.stop_after)
         return usage_error(a, "compile needs -o DIR, the folder for the bundle");
-    if (!options->float_only && !a->data.path && !options->inspection.stop_after)
+    if (!options->float_only && !a->data.path && !a->stats && !options->inspection.stop_after)
         return usage_error(a, "INT8 needs samples: give --calib DATA, or --calib random for timing "
                               "only, or --precision f32");
-    if (!preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
+    if (!settle_data_options(a))
         return OUTCOME_FAILED;
     /* Stopping early writes no bundle, so there must be something to show for it. */
     Inspection *in = &options->inspection;
@@ -118,7 +121,7 @@ static Outcome opt(Arguments *a) {
         return usage_error(a, "-o takes a .qir, .dot, .svg, .png or .pdf file, not '%s'", file);
     if (!check_pass_names(a) || !check_drawing(a, file && is_picture(file)))
         return OUTCOME_USAGE;
-    if (a->data.path && !preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag))
+    if ((a->data.path || a->stats) && !settle_data_options(a))
         return OUTCOME_FAILED;
     a->compile.calibration = a->data;
     a->compile.only_to_look = !file || is_picture(file);

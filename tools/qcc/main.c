@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-static const Command *const commands[] = {&command_compile, &command_run, &command_eval,
-                                          &command_bench,   &command_opt, &command_info,
-                                          &command_explain};
-static const char *const planned[] = {"calibrate", "merge"};
+static const Command *const commands[] = {
+    &command_compile, &command_run, &command_eval, &command_bench,   &command_calibrate,
+    &command_merge,   &command_opt, &command_info, &command_explain,
+};
 
 static void print_overview(FILE *stream) {
     fputs("qcc compiles a trained model into a fast INT8 C library.\n\n"
@@ -46,14 +46,6 @@ static Outcome find_command(Arguments *a, const char *name) {
         }
         LIST_PUSH(a->arena, &names, commands[i]->name);
     }
-    for (int i = 0; i < COUNT(planned); i++)
-        if (strcmp(planned[i], name) == 0) {
-            diag_error(a->diag,
-                       "`qcc %s` is not built yet; `qcc compile --calib DATA` calibrates "
-                       "and compiles in one step",
-                       name);
-            return OUTCOME_FAILED;
-        }
     return usage_error(a, "unknown command '%s'%s", name, suggestion(a->arena, name, &names));
 }
 

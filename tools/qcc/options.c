@@ -110,6 +110,10 @@ static const char *set_percent(Arguments *a, const Option *o, const char *value)
     return ok ? NULL : "a number from 50 to 100, as in 99.99";
 }
 
+static const char *set_shard(Arguments *a, const Option *o, const char *value) {
+    return shard_parse(a->arena, value, &FIELD(Shard)) ? NULL : "I/N with I from 0 to N-1";
+}
+
 /* In the order of the Technique bits. */
 #define TECHNIQUES "channels|balance|headroom|rounding|bias-correction"
 
@@ -136,10 +140,10 @@ static const char *set_color(Arguments *a, const Option *o, const char *value) {
 #define INSPECTION(field) AT(compile.inspection.field)
 
 enum {
-    MODELS = COMPILE | EVAL | OPT | INFO,
+    MODELS = COMPILE | EVAL | OPT | INFO | CALIBRATE,
     PASSES = COMPILE | OPT,
-    DATA = COMPILE | RUN | EVAL | OPT,
-    ALL = MODELS | RUN | BENCH | EXPLAIN,
+    DATA = COMPILE | RUN | EVAL | OPT | CALIBRATE,
+    ALL = MODELS | RUN | BENCH | EXPLAIN | MERGE,
 };
 
 /* clang-format off */
@@ -147,8 +151,10 @@ static const Option options[] = {
     {"Options", NULL, ALL},
     {"-o", "DIR", COMPILE | RUN, set_text, AT(destination), "the folder to write"},
     {"-o", "FILE", OPT, set_text, AT(destination), "write .qir, .dot, .svg, .png or .pdf, not stdout"},
+    {"-o", "FILE", CALIBRATE | MERGE, set_text, AT(destination), "the statistics to write"},
+    {"--shard", "I/N", CALIBRATE, set_shard, AT(shard), "I counts from 0; default: the MPI or Slurm rank, into FILE.I-of-N"},
     {"--passes", "A,B", OPT, add_list, AT(passes), "the passes to run, in this order"},
-    {"--calib", "DATA|random", PASSES, set_text, AT(data.path), "samples to calibrate on; random is for timing only"},
+    {"--calib", "DATA|random", PASSES | CALIBRATE, set_text, AT(data.path), "samples to calibrate on; random is for timing only"},
     {"--input", "DATA", RUN | EVAL, set_text, AT(data.path), "an array, an image, a list file or a folder"},
     {"--labels", "PATH", EVAL, set_text, AT(scoring.labels), "the right answers"},
     {"--metric", "top1|ctc|map|cosine", EVAL, set_choice, AT(metric), "default: top1, or ctc with --dict"},
@@ -161,7 +167,7 @@ static const Option options[] = {
     {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
     {"--precision", "int8|f32", COMPILE, set_choice, AT(precision), "default: int8; f32 needs no data"},
     {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu; cuda is not built yet"},
-    {"--stats", "FILE", COMPILE, set_text, AT(stats), "not built yet"},
+    {"--stats", "FILE", PASSES, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned on the samples"},
     {"-O2", NULL, PASSES, set_level, 0, "the same as -O1"},
@@ -185,8 +191,8 @@ static const Option options[] = {
     {"--input-shape", "NAME=1x3x32xW", MODELS, add_text, AT(compile.import.input_shapes), "numbers pin extents and letters free them"},
     {"--inputs", "A,B", MODELS, add_list, AT(compile.import.inputs), "start the model at these tensors"},
     {"--outputs", "A,B", MODELS, add_list, AT(compile.import.outputs), "end the model at these tensors"},
-    {"--use-global-stats", NULL, PASSES | EVAL, set_switch, AT(compile.use_global_stats), "fold batch norm even where it is set to train"},
-    {"--rules", "FILE", PASSES | EVAL, add_text, AT(compile.rule_files), "more rewrite rules for simplify"},
+    {"--use-global-stats", NULL, PASSES | EVAL | CALIBRATE, set_switch, AT(compile.use_global_stats), "fold batch norm even where it is set to train"},
+    {"--rules", "FILE", PASSES | EVAL | CALIBRATE, add_text, AT(compile.rule_files), "more rewrite rules for simplify"},
 
     {"Images (a bundle remembers these)", NULL, DATA},
     {"--resize", "N|HxW", DATA, set_image, 0, "N is the shorter side; default: the input's size"},
@@ -283,12 +289,13 @@ bool arguments_parse(Arguments *a, int argc, char **argv) {
                 return false;
             }
             a->node = argv[i];
-        } else if (a->path) {
+        } else if (a->path && !strstr(a->command->operand, "...")) {
             usage_error(a, "%s takes one %s, but got '%s' and '%s'", a->command->name,
                         a->command->operand, a->path, argv[i]);
             return false;
         } else {
             a->path = argv[i];
+            LIST_PUSH(a->arena, &a->operands, argv[i]);
         }
     }
     Recipe *recipe = &a->compile.recipe;

@@ -5,12 +5,14 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench import accuracy, chart, results, scaling, speed, startup
+from bench import chart, results, scaling, speed, startup
+from bench.accuracy import measure, tables, techniques
+from bench.accuracy.tasks import TASKS, Task
 from bench.contenders import ENGINES, candidates
 from bench.engines import Settings
 from bench.engines.openvino_build import ONEDNN_ISA
@@ -39,7 +41,11 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench.sh", description=__doc__)
     add = parser.add_argument
     add("mode", nargs="?", default="speed", choices=MODES, help="default: speed")
-    add("--models", type=one_of(SUITE), help=f"some of {','.join(SUITE)}")
+    add(
+        "--models",
+        type=one_of(SUITE | TASKS),
+        help=f"some of {','.join(SUITE)}; for accuracy and techniques, of {','.join(TASKS)}",
+    )
     add(
         "--engines",
         type=one_of(ENGINES),
@@ -62,8 +68,9 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.rounds < 1 or not args.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
-    if args.mode == "accuracy" and set(args.models or ()) - set(accuracy.NETWORKS):
-        parser.error(f"only {' and '.join(accuracy.NETWORKS)} have ImageNet weights")
+    known = TASKS if args.mode in ("accuracy", "techniques") else SUITE
+    if strangers := [name for name in args.models or () if name not in known]:
+        parser.error(f"{args.mode} has no {strangers[0]}: choose from {','.join(known)}")
     flags = tuple(shlex.split(args.qcc_flags))
     args.settings = Settings(args.isa, args.exact, flags, args.keep_bundles)
     return args
@@ -136,13 +143,23 @@ def run_startup(args: argparse.Namespace) -> None:
     publish(args, startup.table(rows), {"rows": rows})
 
 
+def tasks(args: argparse.Namespace, default: Iterable[str]) -> list[Task]:
+    if not CORPUS.is_dir():
+        raise RuntimeError(f"{CORPUS} is missing: set QCC_SHARED to the folder with corpus/")
+    return [TASKS[name] for name in args.models or default]
+
+
 def run_accuracy(args: argparse.Namespace) -> None:
-    args.engines = [name for name in args.engines if name in ("qcc", "onnxruntime")]
-    rows = []
-    for network in networks(args, accuracy.NETWORKS):
-        print(f"scoring {network.title}", file=sys.stderr)
-        rows += accuracy.measure(network, args.engines, args.settings)
-    publish(args, accuracy.table(rows), {"rows": rows})
+    peers = [name for name in args.engines if name in measure.PEERS]
+    flags = {args.qcc_flags or "default": args.settings.qcc_flags} if "qcc" in args.engines else {}
+    rows = [measure.measure(task, peers, flags) for task in tasks(args, TASKS)]
+    publish(args, tables.comparison(rows), {"rows": list(map(asdict, rows))})
+
+
+def run_techniques(args: argparse.Namespace) -> None:
+    args.engines = ["qcc"]
+    rows = [measure.measure(task, [], techniques.FLAGS) for task in tasks(args, techniques.TASKS)]
+    publish(args, techniques.table(rows), {"rows": list(map(asdict, rows))})
 
 
 MODES = {
@@ -150,6 +167,7 @@ MODES = {
     "scaling": run_scaling,
     "startup": run_startup,
     "accuracy": run_accuracy,
+    "techniques": run_techniques,
     "prepare": run_prepare,
 }
 

@@ -27,9 +27,8 @@ def normalize(image: Image.Image, bgr: bool = False) -> NDArray[np.float32]:
     return np.ascontiguousarray(((pixels - IMAGENET_MEAN) / IMAGENET_STD).transpose(2, 0, 1))
 
 
-def centre_crop(file: Path, size: int) -> Image.Image:
+def centre_crop(image: Image.Image, size: int) -> Image.Image:
     """The middle 224/256 of the shorter side, at `size`."""
-    image = Image.open(file).convert("RGB")
     side = round(min(image.size) * 224 / 256)
     left, top = (image.width - side) // 2, (image.height - side) // 2
     square = image.crop((left, top, left + side, top + side))
@@ -37,7 +36,8 @@ def centre_crop(file: Path, size: int) -> Image.Image:
 
 
 def photos(files: list[Path], size: int = 224) -> Arrays:
-    return {"input": np.stack([normalize(centre_crop(file, size)) for file in files])}
+    crops = [centre_crop(Image.open(file).convert("RGB"), size) for file in files]
+    return {"input": np.stack([normalize(crop) for crop in crops])}
 
 
 def calibration_photos(count: int, size: int = 224) -> Arrays:
@@ -49,8 +49,8 @@ def calibration_photos(count: int, size: int = 224) -> Arrays:
     return {"input": np.stack([normalize(Image.fromarray(c).resize((size, size))) for c in cells])}
 
 
-def words_at_height_32() -> list[Image.Image]:
-    images = [Image.open(f).convert("RGB") for f in sorted(CORPUS.glob("words/calib/*.jpg"))]
+def words_at_height_32(part: str = "calib") -> list[Image.Image]:
+    images = [Image.open(f).convert("RGB") for f in sorted(CORPUS.glob(f"words/{part}/*.jpg"))]
     return [image.resize((max(1, image.width * 32 // image.height), 32)) for image in images]
 
 
@@ -62,9 +62,9 @@ def text_lines(count: int, width: int = 320) -> Arrays:
     return {"x": lines}
 
 
-def text_pages(count: int, size: int = 640) -> Arrays:
+def text_pages(count: int, size: int = 640, part: str = "calib") -> Arrays:
     """Words scattered over a light page, one to a row."""
-    rng, words, pages = np.random.default_rng(0), words_at_height_32(), []
+    rng, words, pages = np.random.default_rng(0), words_at_height_32(part), []
     for _ in range(count):
         page = Image.new("RGB", (size, size), (230, 230, 225))
         for top in range(16, size - 32, 48):

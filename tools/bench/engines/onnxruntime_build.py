@@ -4,15 +4,14 @@ import logging
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import onnx
 import onnxruntime
 from onnxruntime import quantization
-from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType
+from onnxruntime.quantization import QuantFormat, QuantType
 
 from bench.engines import Settings, Unavailable, Variant
 from bench.machine import cpu_flags
@@ -40,8 +39,8 @@ def version() -> str:
 class Reader:
     """Calibration data in strides, which bounds the memory that the histogram methods take."""
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.samples = one_by_one(arrays)
+    def __init__(self, samples: list[Arrays]) -> None:
+        self.samples = samples
         self.set_range(0, len(self))
 
     def __len__(self) -> int:
@@ -54,62 +53,62 @@ class Reader:
         return next(self.pending, None)
 
 
-def convert_paddle(folder: Path, path: Path) -> None:
-    files = [folder / "inference.pdmodel", folder / "inference.pdiparams", path]
+def convert_paddle(program: Path, path: Path) -> None:
+    files = [program, program.with_suffix(".pdiparams"), path]
     command = [sys.executable, "-c", CONVERT_PADDLE, *map(str, files)]
     done = subprocess.run(command, capture_output=True, text=True, cwd=path.parent)
     if done.returncode or not path.exists():
         raise Unavailable(f"paddle2onnx failed: {done.stderr.strip().splitlines()[-1:]}")
 
 
-def with_only_batch_free(network: Network) -> onnx.ModelProto:
-    source = network.source()
-    if network.paddle_folder:
-        source = cached(network.cache / "converted.onnx", partial(convert_paddle, source))
-    model, arrays = onnx.load(source), network.arrays()
-    for port in model.graph.input:
-        dims = port.type.tensor_type.shape.dim
-        dims[0].dim_param = "batch"
-        for dim, extent in zip(dims[1:], arrays[port.name].shape[1:], strict=True):
-            dim.dim_value = extent
+def preprocess(
+    model: onnx.ModelProto, shapes: Mapping[str, Sequence[int | str]], path: Path, symbolic: bool
+) -> None:
+    """Batch norm and constants folded and shapes inferred, as the quantizer's manual asks."""
+    constants = {tensor.name for tensor in model.graph.initializer}
+    inputs = [
+        onnx.helper.make_tensor_value_info(p.name, p.type.tensor_type.elem_type, shapes[p.name])
+        for p in model.graph.input
+        if p.name not in constants
+    ]
+    del model.graph.input[:], model.graph.value_info[:]
+    model.graph.input.extend(inputs)
     for port in model.graph.output:
         for dim in port.type.tensor_type.shape.dim:
             dim.Clear()
-    del model.graph.value_info[:]
+    # From this version on, a constant need not be an input too, which would keep it from folding.
+    model.ir_version = max(model.ir_version, 4)
     if model.opset_import[0].version < PER_CHANNEL_OPSET:
-        return onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
-    return model
+        model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
+    source = path.with_name("source.onnx")
+    onnx.save(model, source)
+    quantization.quant_pre_process(source, path, skip_symbolic_shape=not symbolic)
 
 
 def preprocessed(network: Network) -> Path:
-    """Batch norm and constants folded and shapes inferred, as the quantizer's manual asks."""
-
     def write(path: Path) -> None:
-        onnx.save(with_only_batch_free(network), path.with_name("source.onnx"))
-        quantization.quant_pre_process(
-            path.with_name("source.onnx"), path, skip_symbolic_shape=not network.transformer
-        )
+        source = network.source()
+        if network.paddle_folder:
+            convert = partial(convert_paddle, source / "inference.pdmodel")
+            source = cached(network.cache / "converted.onnx", convert)
+        shapes = {name: ["batch", *array.shape[1:]] for name, array in network.arrays().items()}
+        preprocess(onnx.load(source), shapes, path, symbolic=network.transformer)
 
     return cached(network.cache / "onnxruntime-float.onnx", write)
 
 
-def quantize_static(
-    network: Network, arrays: Arrays, path: Path, form: str, activations: str, method: str
-) -> None:
+def quantize_static(network: Network, path: Path, form: str, activations: str) -> None:
     logging.getLogger().setLevel(logging.ERROR)
-    options: dict[str, Any] = {} if method == "MinMax" else {"CalibStridedMinMax": 2}
     quantization.quantize_static(
         preprocessed(network),
         path,
-        Reader(arrays),
+        Reader(one_by_one(network.arrays())),
         quant_format=QuantFormat[form],
         per_channel=True,
         activation_type=QuantType.QUInt8 if activations == "u8" else QuantType.QInt8,
         weight_type=QuantType.QInt8,
-        calibrate_method=CalibrationMethod[method],
         # A quantized attention mask gives wrong results.
         op_types_to_quantize=["MatMul", "Gemm"] if network.transformer else None,
-        extra_options=options,
     )
 
 
@@ -134,12 +133,12 @@ def quantize_fused_transformer(network: Network, path: Path) -> None:
 def quantize_with_dynamic_lstm(network: Network, path: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         static = Path(scratch) / "static.onnx"
-        quantize_static(network, network.arrays(), static, "QOperator", "u8", "MinMax")
+        quantize_static(network, static, "QOperator", "u8")
         quantize_dynamic(static, path, ["LSTM"])
 
 
 def recipes(network: Network) -> dict[str, Callable[[Path], None]]:
-    static = partial(quantize_static, network, network.arrays(), method="MinMax")
+    static = partial(quantize_static, network)
     found: dict[str, Callable[[Path], None]] = {
         f"{form}-{activations}s8": partial(static, form=form, activations=activations)
         for form in ("QDQ", "QOperator")

@@ -1,0 +1,1 @@
+"""The accuracy of qcc beside ONNX Runtime and NNCF. docs/accuracy.md gives the method."""

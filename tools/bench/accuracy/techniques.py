@@ -1,0 +1,27 @@
+"""What each of qcc's techniques adds: the default, and the same without it."""
+
+from collections.abc import Sequence
+
+from bench.accuracy.measure import Row
+from bench.accuracy.tables import decibels, signed
+from bench.results import markdown
+
+TASKS = ("ocr_cls", "mobilenet_v1", "fastestdet", "yunet", "minilm")
+NAMES = ("channels", "balance", "headroom", "rounding", "bias-correction")
+FLAGS = {
+    "default": [],
+    **{f"`--without {name}`": ["--without", name] for name in NAMES},
+    "`-O0`": ["-O0"],
+}
+
+
+def table(rows: Sequence[Row]) -> str:
+    """The first of each row's results in dB, and how the others differ from it."""
+    lines = []
+    for i, results in enumerate(zip(*(row.results for row in rows), strict=True)):
+        cells = (
+            signed(result.sqnr_db - row.results[0].sqnr_db) if i else decibels(result)
+            for result, row in zip(results, rows, strict=True)
+        )
+        lines.append([results[0].settings, *cells])
+    return markdown(["SQNR, dB", *(row.network for row in rows)], lines)

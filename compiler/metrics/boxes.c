@@ -147,3 +147,16 @@ bool boxes_read(const Scoring *s, Boxes *boxes, bool *fractions) {
     *fractions = path_is_folder(s->options->labels);
     return *fractions ? read_yolo(&names, boxes) : read_coco(&names, boxes);
 }
+
+static double area(const double *c) {
+    return (c[2] - c[0]) * (c[3] - c[1]);
+}
+
+double box_overlap(const Box *found, const Box *truth) {
+    const double *a = found->corners, *b = truth->corners;
+    double width = fmin(a[2], b[2]) - fmax(a[0], b[0]),
+           height = fmin(a[3], b[3]) - fmax(a[1], b[1]);
+    if (width <= 0 || height <= 0)
+        return 0;
+    return width * height / (truth->crowd ? area(a) : area(a) + area(b) - width * height);
+}

@@ -15,5 +15,7 @@ typedef LIST(Box) Boxes;
 
 /* Sets *fractions if the corners are fractions of the photo's sides, not pixels. */
 bool boxes_read(const Scoring *s, Boxes *boxes, bool *fractions);
+/* Intersection over union. Of a crowd, any part counts. */
+double box_overlap(const Box *found, const Box *truth);
 
 #endif

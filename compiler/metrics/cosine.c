@@ -76,6 +76,7 @@ static bool add(Scoring *s, const Result *result) {
         double lengths = sqrt(sums.actual * sums.expected);
         double cosine = lengths > 0 ? sums.product / lengths : sums.actual == sums.expected;
         state->sum += cosine;
+        s->merits[result->feed->first_sample + i] = cosine;
         state->least = fmin(state->least, cosine);
         state->signal += sums.expected;
     }
@@ -100,4 +101,4 @@ static void close_reference(Scoring *s) {
     dataset_close(((Cosine *)s->state)->reference);
 }
 
-const Metric metric_cosine = {"cosine", suits, start, add, finish, close_reference};
+const Metric metric_cosine = {"cosine", "cosine", suits, start, add, finish, close_reference};

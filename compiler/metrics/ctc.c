@@ -117,6 +117,7 @@ static bool add(Scoring *s, const Result *result) {
         int edits = edit_distance(result->arena, expected,
                                   letters_of(result->arena, texts[i], state->unicode));
         state->right += edits == 0;
+        s->merits[result->feed->first_sample + i] = edits == 0;
         state->exact += strcmp(label, texts[i]) == 0;
         state->edits += edits;
         state->characters += expected.count;
@@ -143,4 +144,4 @@ static void close_locale(Scoring *s) {
         freelocale(state->unicode);
 }
 
-const Metric metric_ctc = {"ctc", suits, start, add, finish, close_locale};
+const Metric metric_ctc = {"ctc", "word_accuracy", suits, start, add, finish, close_locale};

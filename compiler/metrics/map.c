@@ -10,17 +10,29 @@ enum { ROW = 6, OVERLAPS = 10, RECALL_STEPS = 100, MOST_DETECTIONS = 100 };
 
 const char *const box_unit_names[] = {"photo", "input", "fraction", NULL};
 
-typedef struct {
-    Boxes truth, found;
-    bool truth_in_fractions;
-    Placement *placements; /* for each sample */
-} Detections;
-
 /* A run of boxes in a sorted list. */
 typedef struct {
     const Box *items;
     int count;
 } Group;
+
+/* A detection, with a bit for each overlap. It has neither bit where it falls in a crowd. */
+typedef struct {
+    int sample;
+    uint16_t hits, misses;
+} Attempt;
+
+typedef struct {
+    Group truth;
+    LIST(Attempt) attempts; /* from the best score down */
+} Category;
+
+typedef struct {
+    Boxes truth, found;
+    bool truth_in_fractions;
+    Placement *placements;  /* for each sample */
+    LIST(Category) classes; /* those with a true box */
+} Detections;
 
 static bool suits(const Type *t) {
     return t->elem == ELEM_F32 && (t->rank == 2 || t->rank == 3) &&
@@ -104,27 +116,13 @@ static int compare_boxes(const void *left, const void *right) {
     return a->crowd != b->crowd ? a->crowd - b->crowd : a->order - b->order;
 }
 
-static double area(const double *c) {
-    return (c[2] - c[0]) * (c[3] - c[1]);
-}
-
-/* Of a crowd, any part counts. */
-static double overlap(const Box *found, const Box *truth) {
-    const double *a = found->corners, *b = truth->corners;
-    double width = fmin(a[2], b[2]) - fmax(a[0], b[0]),
-           height = fmin(a[3], b[3]) - fmax(a[1], b[1]);
-    if (width <= 0 || height <= 0)
-        return 0;
-    return width * height / (truth->crowd ? area(a) : area(a) + area(b) - width * height);
-}
-
 /* The index of the true box that `box` finds, or -1. The sample's crowds come last. */
 static int match(const Box *box, Group truth, int first, const bool *taken, double least) {
     int best = -1;
     for (int i = first; i < truth.count && truth.items[i].sample == box->sample; i++) {
         if (best >= 0 && truth.items[i].crowd && !truth.items[best].crowd)
             break;
-        double value = overlap(box, &truth.items[i]);
+        double value = box_overlap(box, &truth.items[i]);
         if ((!taken[i] || truth.items[i].crowd) && value >= least) {
             least = value;
             best = i;
@@ -133,36 +131,72 @@ static int match(const Box *box, Group truth, int first, const bool *taken, doub
     return best;
 }
 
-static int objects_in(Group truth) {
-    int objects = 0;
-    for (int i = 0; i < truth.count; i++)
-        objects += !truth.items[i].crowd;
-    return objects;
-}
-
-static double average_precision(Group truth, Group found, int64_t samples, double least_overlap) {
+static Category match_class(const Scoring *s, Group truth, Group found) {
     Arena *arena = arena_create();
-    bool *taken = NEW_ARRAY(arena, bool, truth.count);
-    int *first = NEW_ARRAY(arena, int, samples), *seen = NEW_ARRAY(arena, int, samples);
+    bool *taken = NEW_ARRAY(arena, bool, OVERLAPS *truth.count);
+    int *first = NEW_ARRAY(arena, int, s->samples), *seen = NEW_ARRAY(arena, int, s->samples);
     for (int i = truth.count - 1; i >= 0; i--)
         first[truth.items[i].sample] = i;
-    double best[RECALL_STEPS + 1] = {0}, objects = objects_in(truth), hits = 0, tries = 0, sum = 0;
+    Category category = {truth};
     for (const Box *box = found.items; box < found.items + found.count; box++) {
         if (++seen[box->sample] > MOST_DETECTIONS)
             continue;
-        int index = match(box, truth, first[box->sample], taken, least_overlap);
-        tries += index < 0 || !truth.items[index].crowd;
-        if (index < 0 || truth.items[index].crowd)
-            continue;
-        taken[index] = true;
-        hits++;
-        for (int r = 0; r <= RECALL_STEPS && r * (1.0 / RECALL_STEPS) <= hits / objects; r++)
-            best[r] = fmax(best[r], hits / tries);
+        Attempt attempt = {(int)box->sample};
+        for (int i = 0; i < OVERLAPS; i++) {
+            bool *gone = taken + i * truth.count;
+            int index = match(box, truth, first[box->sample], gone, 0.5 + 0.05 * i);
+            if (index < 0) {
+                attempt.misses |= 1U << i;
+            } else if (!truth.items[index].crowd) {
+                attempt.hits |= 1U << i;
+                gone[index] = true;
+            }
+        }
+        LIST_PUSH(s->arena, &category.attempts, attempt);
     }
     arena_free(arena);
-    for (int r = 0; r <= RECALL_STEPS; r++)
+    return category;
+}
+
+static double average_precision(const Category *category, int overlap, const int *counts,
+                                double objects) {
+    double best[RECALL_STEPS + 2] = {0}, hits = 0, tries = 0, sum = 0;
+    int reached = 0;
+    for (int i = 0; i < category->attempts.count; i++) {
+        const Attempt *attempt = &category->attempts.items[i];
+        int count = counts[attempt->sample];
+        tries += count * ((attempt->hits | attempt->misses) >> overlap & 1);
+        if (!count || !(attempt->hits >> overlap & 1))
+            continue;
+        hits += count;
+        while (reached < RECALL_STEPS && (reached + 1) * (1.0 / RECALL_STEPS) <= hits / objects)
+            reached++;
+        best[reached] = fmax(best[reached], hits / tries);
+    }
+    for (int r = RECALL_STEPS; r >= 0; r--) {
+        best[r] = fmax(best[r], best[r + 1]);
         sum += best[r];
+    }
     return sum / (RECALL_STEPS + 1);
+}
+
+/* Over the classes that have objects, and the overlaps from `first` up to `end`. */
+static double mean_precision(const Detections *d, const int *counts, int first, int end) {
+    double sum = 0, terms = 0;
+    for (int i = 0; i < d->classes.count; i++) {
+        const Category *category = &d->classes.items[i];
+        double objects = 0;
+        for (const Box *box = category->truth.items;
+             box < category->truth.items + category->truth.count; box++)
+            objects += box->crowd ? 0 : counts[box->sample];
+        for (int overlap = first; objects > 0 && overlap < end; overlap++, terms++)
+            sum += average_precision(category, overlap, counts, objects);
+    }
+    return terms > 0 ? sum / terms : 0;
+}
+
+static double rescore(const Scoring *s, const int *counts) {
+    return mean_precision(s->state, counts, 0, OVERLAPS);
 }
 
 /* The boxes of one class, from *next on, which moves past them. */
@@ -187,26 +221,26 @@ static bool finish(Scoring *s, json_t *scores) {
     to_photo_pixels(d, units);
     sort_boxes(&d->truth);
     sort_boxes(&d->found);
-    double sums[OVERLAPS] = {0}, total = 0;
-    int classes = 0;
+    bool has_objects = false;
+    for (int i = 0; i < d->truth.count; i++)
+        has_objects |= !d->truth.items[i].crowd;
+    if (!has_objects)
+        return diag_file_error(s->diag, s->options->labels, "has no boxes for these photos");
     for (int next_truth = 0, next_found = 0; next_truth < d->truth.count;) {
         int64_t category = d->truth.items[next_truth].category;
         Group truth = take_class(&d->truth, &next_truth, category);
         Group found = take_class(&d->found, &next_found, category);
-        classes += objects_in(truth) > 0;
-        for (int i = 0; objects_in(truth) && i < OVERLAPS; i++)
-            sums[i] += average_precision(truth, found, s->samples, 0.5 + 0.05 * i);
+        LIST_PUSH(s->arena, &d->classes, match_class(s, truth, found));
     }
-    if (!classes)
-        return diag_file_error(s->diag, s->options->labels, "has no boxes for these photos");
-    for (int i = 0; i < OVERLAPS; i++)
-        total += sums[i];
+    int *once = NEW_ARRAY(s->arena, int, s->samples);
+    for (int64_t i = 0; i < s->samples; i++)
+        once[i] = 1;
     json_object_set_new(scores, "boxes", json_string(box_unit_names[units - BOXES_PHOTO]));
     json_object_set_new(scores, "detections", json_integer(d->found.count));
-    json_object_set_new(scores, "map", json_real(total / OVERLAPS / classes));
-    json_object_set_new(scores, "map50", json_real(sums[0] / classes));
-    json_object_set_new(scores, "map75", json_real(sums[5] / classes));
+    json_object_set_new(scores, "map", json_real(rescore(s, once)));
+    json_object_set_new(scores, "map50", json_real(mean_precision(d, once, 0, 1)));
+    json_object_set_new(scores, "map75", json_real(mean_precision(d, once, 5, 6)));
     return true;
 }
 
-const Metric metric_map = {"map", suits, start, add, finish};
+const Metric metric_map = {"map", "map", suits, start, add, finish, .rescore = rescore};

@@ -52,12 +52,18 @@ static bool add_result(void *context, const Result *result) {
 
 json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions *options,
                         Runner *runner, Dataset *data, Diag *diag) {
+    return metric_score(arena, metric, options, runner, data, &(Scoring){0}, diag);
+}
+
+json_t *metric_score(Arena *arena, const Metric *metric, const MetricOptions *options,
+                     Runner *runner, Dataset *data, Scoring *kept, Diag *diag) {
     int output = metric_choose_output(arena, metric, runner, options->output, diag);
     if (output < 0)
         return NULL;
     Evaluation e = {metric,
                     {arena, diag, options, runner, output, dataset_sample_count(data),
-                     dataset_files(arena, data)}};
+                     dataset_files(arena, data),
+                     NEW_ARRAY(arena, double, dataset_sample_count(data))}};
     json_t *scores = json_pack("{ss ss sI}", "metric", metric->name, "output",
                                utf8_repair(arena, runner->outputs.items[output].name), "samples",
                                (json_int_t)e.scoring.samples);
@@ -65,6 +71,7 @@ json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions 
               metric->finish(&e.scoring, scores);
     if (metric->close && e.scoring.state)
         metric->close(&e.scoring);
+    *kept = e.scoring;
     if (ok)
         return scores;
     json_decref(scores);

@@ -25,11 +25,13 @@ typedef struct {
     int output;
     int64_t samples;
     const char *const *files; /* for each sample */
+    double *merits;           /* each sample's main score, where that is their mean */
     void *state;              /* the metric's own */
 } Scoring;
 
 typedef struct {
     const char *name;
+    const char *main_score; /* the key of the one that gates compare */
     /* Optional: whether an output looks like what it scores. */
     bool (*suits)(const Type *output);
     bool (*start)(Scoring *s);
@@ -37,6 +39,9 @@ typedef struct {
     bool (*finish)(Scoring *s, json_t *scores);
     /* Optional; called whenever `start` has set the state. */
     void (*close)(Scoring *s);
+    /* For a metric without merits, once it has finished: the main score of a set that holds sample
+     * i counts[i] times. */
+    double (*rescore)(const Scoring *s, const int *counts);
 } Metric;
 
 extern const Metric metric_top1, metric_ctc, metric_map, metric_cosine;
@@ -49,6 +54,9 @@ int metric_choose_output(Arena *arena, const Metric *metric, const Runner *runne
 /* Runs all the data. Gives the scores by name, or NULL. */
 json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions *options,
                         Runner *runner, Dataset *data, Diag *diag);
+/* The same, and keeps what a comparison with another model needs. */
+json_t *metric_score(Arena *arena, const Metric *metric, const MetricOptions *options,
+                     Runner *runner, Dataset *data, Scoring *kept, Diag *diag);
 
 /* For metrics: result_row_starts of the scored output, or NULL after an error. */
 const int64_t *scoring_row_starts(const Scoring *s, const Result *result);

@@ -45,7 +45,9 @@ static bool add(Scoring *s, const Result *result) {
         int64_t sample = result->feed->first_sample + i, label = state->classes[sample];
         int64_t first = starts[i] * row, count = (starts[i + 1] - starts[i]) * row;
         if (count == 1 && t->elem != ELEM_F32) {
-            state->first += tensor_get_int(t, first) == label;
+            bool right = tensor_get_int(t, first) == label;
+            state->first += right;
+            s->merits[sample] = right;
             continue;
         }
         const Port *port = &s->runner->outputs.items[s->output];
@@ -60,6 +62,7 @@ static bool add(Scoring *s, const Result *result) {
                                    sample, s->files[sample], label, count - 1);
         int64_t place = place_of(t, first, count, label);
         state->first += place == 0;
+        s->merits[sample] = place == 0;
         state->among_five += place < 5;
         state->has_scores = true;
     }
@@ -76,4 +79,4 @@ static bool finish(Scoring *s, json_t *scores) {
     return true;
 }
 
-const Metric metric_top1 = {"top1", suits, start, add, finish};
+const Metric metric_top1 = {"top1", "top1", suits, start, add, finish};

@@ -4,21 +4,10 @@
 #include "runtime/cpu/layer/peak.h"
 #include "runtime/model.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum { LEAST_RUNS = 5, MOST_RUNS = 200000, WARM_UP_RUNS = 2, MOST_PROFILED_RUNS = 51 };
-
-typedef LIST(double) Times;
-
-typedef struct {
-    Arena *arena;
-    Diag *diag;
-    Runner *runner;
-    Feed feed;
-    BundleCall call;
-} Bench;
 
 /* A letter in the text leaves that extent to its default. */
 static bool bind_extents(Bench *b, const Port *port, const char *text, DimBindings *bindings) {
@@ -83,7 +72,7 @@ static bool choose_shapes(Bench *b, const BenchOptions *options, Ports *ports) {
     return true;
 }
 
-static bool prepare(Bench *b, const BenchOptions *options) {
+bool bench_prepare(Bench *b, const BenchOptions *options) {
     Ports ports = {0};
     if (!choose_shapes(b, options, &ports))
         return false;
@@ -102,35 +91,22 @@ static bool prepare(Bench *b, const BenchOptions *options) {
     return ok && runner_prepare(b->runner, b->arena, &b->feed, &b->call, b->diag);
 }
 
-static double now(void) {
+double bench_clock(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static bool time_runs(Bench *b, int least, double seconds, Times *times) {
-    double begin = now();
-    while (times->count < least || (now() - begin < seconds && times->count < MOST_RUNS)) {
-        double start = now();
+bool bench_time(Bench *b, int least, double seconds, Numbers *times) {
+    double begin = bench_clock();
+    while (times->count < least || (bench_clock() - begin < seconds && times->count < MOST_RUNS)) {
+        double start = bench_clock();
         if (!runner_call(b->runner, &b->feed, &b->call, b->diag))
             return false;
-        double milliseconds = (now() - start) * 1e3;
+        double milliseconds = (bench_clock() - start) * 1e3;
         LIST_PUSH(b->arena, times, milliseconds);
     }
     return true;
-}
-
-static int compare_times(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-/* Sorts the times. */
-static double quantile(Times *times, double fraction) {
-    qsort(times->items, (size_t)times->count, sizeof(double), compare_times);
-    double at = fraction * (times->count - 1);
-    int below = (int)at, above = below + (below + 1 < times->count);
-    return times->items[below] + (at - below) * (times->items[above] - times->items[below]);
 }
 
 /* In GMAC/s, of all the instance's threads if each had a core. */
@@ -138,8 +114,8 @@ static double measure_peak(const Runner *runner, bool int8) {
     enum { BURSTS = 100 };
     double best = 0;
     for (int i = 0; i < BURSTS; i++) {
-        double start = now(), macs = (double)qcc_peak_burst(runner->model->isa, int8);
-        double rate = macs / (now() - start) * 1e-9;
+        double start = bench_clock(), macs = (double)qcc_peak_burst(runner->model->isa, int8);
+        double rate = macs / (bench_clock() - start) * 1e-9;
         best = rate > best ? rate : best;
     }
     return best * qcc_instance_threads(runner->instance);
@@ -149,22 +125,23 @@ static double measure_peak(const Runner *runner, bool int8) {
 static json_t *profile(Bench *b, int runs) {
     QccInstance *instance = b->runner->instance;
     qcc_profile_enable(instance, 1);
-    Times *times = NULL;
+    Numbers *times = NULL;
     for (int run = 0; run < runs; run++) {
         if (!runner_call(b->runner, &b->feed, &b->call, b->diag))
             return NULL;
-        times = times ? times : NEW_ARRAY(b->arena, Times, qcc_profile_count(instance));
+        times = times ? times : NEW_ARRAY(b->arena, Numbers, qcc_profile_count(instance));
         for (int i = 0; i < qcc_profile_count(instance); i++)
             LIST_PUSH(b->arena, &times[i], qcc_profile_step(instance, i).seconds * 1e3);
     }
     double total = 0;
     for (int i = 0; times && i < qcc_profile_count(instance); i++)
-        total += quantile(&times[i], 0.5);
+        total += numbers_quantile(&times[i], 0.5);
     const double peaks[] = {measure_peak(b->runner, false), measure_peak(b->runner, true)};
     json_t *steps = json_array();
     for (int i = 0; times && i < qcc_profile_count(instance); i++) {
         QccStepProfile step = qcc_profile_step(instance, i);
-        double ms = quantile(&times[i], 0.5), rate = ms > 0 ? (double)step.macs / ms * 1e-6 : 0;
+        double ms = numbers_quantile(&times[i], 0.5),
+               rate = ms > 0 ? (double)step.macs / ms * 1e-6 : 0;
         double peak = peaks[strstr(step.algorithm, "int8") != NULL];
         json_array_append_new(
             steps, json_pack("{ss ss ss sf sf sI sf sf}", "name", utf8_repair(b->arena, step.name),
@@ -186,23 +163,33 @@ static json_t *shapes_json(const Bench *b) {
     return shapes;
 }
 
+json_t *bench_figures(Bench *b) {
+    double median = numbers_quantile(&b->times, 0.5), low = numbers_quantile(&b->times, 0.1),
+           high = numbers_quantile(&b->times, 0.9);
+    return json_pack("{sf sf sf sf sf sf si si si ss ss so}", "median_ms", median, "min_ms",
+                     numbers_quantile(&b->times, 0), "items_per_second",
+                     b->feed.rows * 1e3 / median, "p10_ms", low, "p90_ms", high, "spread",
+                     (high - low) / median, "runs", b->times.count, "batch", b->feed.rows,
+                     "threads", qcc_instance_threads(b->runner->instance), "isa",
+                     qcc_model_isa(b->runner->model), "precision", b->runner->precision, "inputs",
+                     shapes_json(b));
+}
+
 json_t *bench_bundle(Arena *arena, Runner *runner, const BenchOptions *options, Diag *diag) {
     Bench b = {arena, diag, runner};
-    Times warm_up = {0}, times = {0};
-    if (!prepare(&b, options) || !time_runs(&b, WARM_UP_RUNS, options->seconds / 5, &warm_up) ||
-        !time_runs(&b, options->runs ? options->runs : LEAST_RUNS,
-                   options->runs ? 0 : options->seconds, &times))
+    Numbers warm_up = {0};
+    if (!bench_prepare(&b, options) ||
+        !bench_time(&b, WARM_UP_RUNS, options->seconds / 5, &warm_up) ||
+        !bench_time(&b, options->runs ? options->runs : LEAST_RUNS,
+                    options->runs ? 0 : options->seconds, &b.times))
         return NULL;
     json_t *steps = NULL;
     if (options->profile &&
-        !(steps = profile(&b, times.count < MOST_PROFILED_RUNS ? times.count : MOST_PROFILED_RUNS)))
+        !(steps =
+              profile(&b, b.times.count < MOST_PROFILED_RUNS ? b.times.count : MOST_PROFILED_RUNS)))
         return NULL;
-    double median = quantile(&times, 0.5), low = quantile(&times, 0.1),
-           high = quantile(&times, 0.9);
-    return json_pack("{sf sf sf sf sf sf si si si ss ss so so*}", "median_ms", median, "min_ms",
-                     quantile(&times, 0), "items_per_second", b.feed.rows * 1e3 / median, "p10_ms",
-                     low, "p90_ms", high, "spread", (high - low) / median, "runs", times.count,
-                     "batch", b.feed.rows, "threads", qcc_instance_threads(runner->instance), "isa",
-                     qcc_model_isa(runner->model), "precision", runner->precision, "inputs",
-                     shapes_json(&b), "profile", steps);
+    json_t *figures = bench_figures(&b);
+    if (steps)
+        json_object_set_new(figures, "profile", steps);
+    return figures;
 }

@@ -20,6 +20,22 @@ static bool ports_match(const Ports *ports, const QccProgram *program, int count
     return count == ports->count;
 }
 
+static bool load(Runner *r, int threads, Diag *diag) {
+    QccError error;
+    return (qcc_model_load(r->program, r->weights, &r->model, &error) == QCC_OK &&
+            qcc_instance_create(r->model, threads, &r->instance, &error) == QCC_OK) ||
+           diag_file_error(diag, r->path, "%s", error.message);
+}
+
+bool runner_reload(Runner *r, Diag *diag) {
+    int threads = qcc_instance_threads(r->instance);
+    qcc_instance_free(r->instance);
+    qcc_model_free(r->model);
+    r->instance = NULL;
+    r->model = NULL;
+    return load(r, threads, diag);
+}
+
 bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *r, Diag *diag) {
     *r = (Runner){folder};
     const char *name = runner_read_report(arena, r, diag);
@@ -32,11 +48,10 @@ bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *r
     if (!r->library)
         return false;
     const QccProgram *program = dlsym(r->library, arena_printf(arena, "%s_program", name));
-    QccError error;
-    if (program && (qcc_model_load(program, arena_printf(arena, "%s.weights", stem), &r->model,
-                                   &error) != QCC_OK ||
-                    qcc_instance_create(r->model, threads, &r->instance, &error) != QCC_OK))
-        return diag_file_error(diag, folder, "%s", error.message);
+    r->program = program;
+    r->weights = arena_printf(arena, "%s.weights", stem);
+    if (program && !load(r, threads, diag))
+        return false;
     if (!program || !ports_match(&r->inputs, program, qcc_input_count(program), qcc_input) ||
         !ports_match(&r->outputs, program, qcc_output_count(program), qcc_output))
         return diag_file_error(diag, source, "does not match report.json; compile the model again");
@@ -96,7 +111,7 @@ bool runner_call(Runner *r, const Feed *feed, const BundleCall *call, Diag *diag
                            feed->first_sample, error.message);
 }
 
-static bool run_feed(Runner *r, Arena *arena, const Feed *feed, Tensor *out, Diag *diag) {
+bool runner_run(Runner *r, Arena *arena, const Feed *feed, Tensor *out, Diag *diag) {
     if (r->executor) {
         const char *outer = diag->file;
         diag->file = feed->files[0];
@@ -127,7 +142,7 @@ bool runner_run_all(Runner *r, Dataset *data, ResultConsumer *consume, void *con
         Tensor *outputs = NEW_ARRAY(arena, Tensor, r->outputs.count);
         Feed feed;
         ok = dataset_read(data, i, arena, &feed, diag) &&
-             run_feed(r, arena, &feed, outputs, diag) &&
+             runner_run(r, arena, &feed, outputs, diag) &&
              consume(context, &(Result){arena, r, &feed, outputs});
         if (ok)
             input_watch_add(watch, &feed);

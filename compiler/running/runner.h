@@ -21,6 +21,8 @@ typedef struct {
     bool timing_only;
 
     void *library;
+    const QccProgram *program;
+    const char *weights;
     QccModel *model;
     QccInstance *instance;
     Executor *executor;
@@ -33,6 +35,8 @@ bool is_bundle(Arena *arena, const char *path);
 bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *runner, Diag *diag);
 bool runner_open_model(Arena *arena, const CompileOptions *options, Runner *runner, Diag *diag);
 void runner_close(Runner *runner);
+/* Gives a bundle a new model and instance. */
+bool runner_reload(Runner *runner, Diag *diag);
 
 /* The arguments of qcc_run. */
 typedef struct {
@@ -42,6 +46,8 @@ typedef struct {
 /* Plans the bundle for the feed, and makes room for its outputs in `arena`. */
 bool runner_prepare(Runner *runner, Arena *arena, const Feed *feed, BundleCall *call, Diag *diag);
 bool runner_call(Runner *runner, const Feed *feed, const BundleCall *call, Diag *diag);
+/* Fills in a tensor for each output, made in `arena`. */
+bool runner_run(Runner *runner, Arena *arena, const Feed *feed, Tensor *outputs, Diag *diag);
 
 /* One feed and what it gave. */
 typedef struct {

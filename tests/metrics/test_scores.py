@@ -6,10 +6,10 @@ import json
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper
 from PIL import Image
 
-from detections import average_precision
+from detections import average_precision, detector
 from mirror import mirror_model, save_model
 
 
@@ -148,31 +148,6 @@ def test_ctc(qcc, tmp_path):
     assert "2 symbols" in complaint(qcc, bundle, data, tmp_path / "labels.txt", *dictionary)
 
 
-def detector(path, found, counted):
-    """Photo i is a flat grey of value i, by which the model looks its rows up."""
-    node = helper.make_node
-    nodes = [
-        node("ReduceMax", ["image"], ["grey"], axes=[1, 2, 3], keepdims=0),
-        node("Round", ["grey"], ["whole"]),
-        node("Cast", ["whole"], ["index"], to=7),
-        node("Gather", ["table", "index"], ["rows"]),
-    ]
-    if counted:
-        nodes += [
-            node("Gather", ["rows", "zero"], ["classes"], axis=2),
-            node("Greater", ["classes", "padding"], ["real"]),
-            node("NonZero", ["real"], ["where"]),
-            node("Transpose", ["where"], ["places"]),
-            node("GatherND", ["rows", "places"], ["kept"]),
-            node("Cast", ["real"], ["ones"], to=6),
-            node("ReduceSum", ["ones", "one"], ["counts"], keepdims=0),
-        ]
-    values = {"table": np.float32(found), "zero": 0, "one": [1], "padding": np.float32(-1)}
-    constants = [numpy_helper.from_array(np.array(v), name) for name, v in values.items()]
-    outputs = ["counts", "kept"] if counted else ["rows"]
-    return save_model(path, nodes, {"image": ["N", 3, 32, 48]}, outputs, constants=constants)
-
-
 @pytest.fixture
 def scene(tmp_path):
     """Photos with labels in both formats. Gives true and detected boxes, as fractions."""
@@ -222,3 +197,28 @@ def test_map(qcc, tmp_path, scene, counted):
     assert "q.txt" in complaint(qcc, model, tmp_path / "images", tmp_path / "labels", *flags)
     (tmp_path / "labels/q.txt").unlink()
     assert "p.3.png" in complaint(qcc, model, tmp_path / "images", tmp_path / "labels", *flags)
+
+
+def test_map_against_a_baseline(qcc, tmp_path, scene):
+    truth, found = scene
+    worse = found.copy()
+    worse[:, :3, 2:] += 0.05
+    models = [detector(tmp_path / f"{i}.onnx", rows, True) for i, rows in enumerate([worse, found])]
+
+    def gain(photos):
+        chosen = [truth[i] for i in photos]
+        classes = np.unique(np.concatenate(chosen)[:, 0])
+        table = [
+            [average_precision(chosen, rows[photos], c, t / 20) for rows in (worse, found)]
+            for c in classes
+            for t in range(10, 20)
+        ]
+        return np.subtract(*np.mean(table, 0))
+
+    flags = ["--metric=map", "--std=1/255", "--baseline", models[1], "--tolerance=100"]
+    got = scores(qcc, models[0], tmp_path / "images", tmp_path / "labels", *flags)
+    assert got["change"] == pytest.approx(gain(np.arange(8)))
+    gains = np.array([gain(photos) for photos in np.random.default_rng(0).integers(0, 8, (40, 8))])
+    low, high = got["interval"]
+    assert np.mean((low <= gains) & (gains <= high)) > 0.85
+    assert 3 < (high - low) / gains.std() < 5

@@ -1,6 +1,9 @@
-"""COCO's average precision, written apart from qcc's to check it."""
+"""COCO's average precision, written apart from qcc's to check it, and a detector to dictate to."""
 
 import numpy as np
+from onnx import helper, numpy_helper
+
+from mirror import save_model
 
 
 def overlap(a, b):
@@ -20,3 +23,28 @@ def average_precision(truth, found, category, least):
             left[i].pop(np.argmax(overlaps))
     recall, precision = np.cumsum(hits) / objects, np.cumsum(hits) / np.arange(1, len(hits) + 1)
     return np.mean([precision[recall >= r].max(initial=0) for r in np.linspace(0, 1, 101)])
+
+
+def detector(path, found, counted):
+    """Photo i is a flat grey of value i, by which the model looks its rows up."""
+    node = helper.make_node
+    nodes = [
+        node("ReduceMax", ["image"], ["grey"], axes=[1, 2, 3], keepdims=0),
+        node("Round", ["grey"], ["whole"]),
+        node("Cast", ["whole"], ["index"], to=7),
+        node("Gather", ["table", "index"], ["rows"]),
+    ]
+    if counted:
+        nodes += [
+            node("Gather", ["rows", "zero"], ["classes"], axis=2),
+            node("Greater", ["classes", "padding"], ["real"]),
+            node("NonZero", ["real"], ["where"]),
+            node("Transpose", ["where"], ["places"]),
+            node("GatherND", ["rows", "places"], ["kept"]),
+            node("Cast", ["real"], ["ones"], to=6),
+            node("ReduceSum", ["ones", "one"], ["counts"], keepdims=0),
+        ]
+    values = {"table": np.float32(found), "zero": 0, "one": [1], "padding": np.float32(-1)}
+    constants = [numpy_helper.from_array(np.array(v), name) for name, v in values.items()]
+    outputs = ["counts", "kept"] if counted else ["rows"]
+    return save_model(path, nodes, {"image": ["N", 3, 32, 48]}, outputs, constants=constants)

@@ -7,6 +7,12 @@
 
 typedef struct Command Command;
 
+/* An option's number, where no value can stand for its absence. */
+typedef struct {
+    bool given;
+    double value;
+} Limit;
+
 typedef struct {
     Arena *arena;
     Diag *diag;
@@ -20,6 +26,8 @@ typedef struct {
     Preprocess preprocess;
     MetricOptions scoring;
     BenchOptions bench;
+    const char *baseline;
+    Limit tolerance, least_sqnr_db; /* against the baseline */
     Strings passes, taps;
     /* Choices: 0 if absent, else the place in the option's list, from 1. */
     int precision, target, metric, decode, boxes;
@@ -57,6 +65,9 @@ extern const Command command_compile, command_run, command_eval, command_bench, 
 /* calibrate.c: opens the file of --stats, and adopts or checks its options for the data. */
 bool adopt_statistics(Arguments *a);
 
+/* run.c. The data of --input, prepared as the runner remembers where no flag says otherwise. */
+Dataset *open_data(Arguments *a, const Runner *runner);
+
 /* options.c. False after a usage error. */
 bool arguments_parse(Arguments *a, int argc, char **argv);
 void options_print(const Command *command, FILE *stream);
@@ -67,6 +78,8 @@ Outcome usage_error(const Arguments *a, const char *format, ...) DIAG_FORMAT(2);
 const char *suggestion(Arena *arena, const char *word, const Strings *known);
 /* Replaces control characters, which a name from a model may hold. */
 const char *printable(Arena *arena, const char *text);
+double number_at(const json_t *object, const char *key);
+const char *text_at(const json_t *object, const char *key);
 /* Takes the reference. */
 void print_json(json_t *json);
 

@@ -76,6 +76,20 @@ static const char *set_min_sqnr(Arguments *a, const Option *o, const char *value
     return text_to_number(value, &FIELD(double)) ? NULL : "a number of decibels";
 }
 
+static const char *set_tolerance(Arguments *a, const Option *o, const char *value) {
+    size_t length = strlen(value);
+    value = arena_strndup(a->arena, value, length - (length && value[length - 1] == '%'));
+    Limit *limit = &FIELD(Limit);
+    limit->given = text_to_number(value, &limit->value) && limit->value >= 0;
+    return limit->given ? NULL : "a percentage, as in 5 or 0.5";
+}
+
+static const char *set_decibels(Arguments *a, const Option *o, const char *value) {
+    Limit *limit = &FIELD(Limit);
+    limit->given = text_to_number(value, &limit->value);
+    return limit->given ? NULL : "a number of decibels";
+}
+
 /* Counted from 1, or 0 if it is none of the choices. */
 static int place_among(Arena *arena, const char *choices, const char *word) {
     char *rest = arena_strdup(arena, choices);
@@ -182,6 +196,11 @@ static const Option options[] = {
     {"--seconds", "S", BENCH, set_seconds, AT(bench.seconds), "how long to measure; default: 1"},
     {"--runs", "N", BENCH, set_count, AT(runs), "measure this many runs instead"},
     {"--profile", NULL, BENCH, set_switch, AT(bench.profile), "time each step too"},
+    {"--baseline", "DIR", BENCH, set_text, AT(baseline), "time this bundle too, and exit with 3 on a slowdown"},
+    {"--tolerance", "PERCENT", BENCH, set_tolerance, AT(tolerance), "the slowdown that passes; default: 5"},
+    {"--baseline", "DIR|MODEL", EVAL, set_text, AT(baseline), "run this too, and exit with 3 on a loss"},
+    {"--tolerance", "POINTS", EVAL, set_tolerance, AT(tolerance), "the loss that passes; default: 1"},
+    {"--min-sqnr", "DB", EVAL, set_decibels, AT(least_sqnr_db), "of each output against the baseline's; needs no labels"},
     {"--feed", "NAME=VALUES", DATA | BENCH, set_image, 0, "the values of an input that the data lacks"},
     {"--json", NULL, EVAL | BENCH | INFO | EXPLAIN, set_switch, AT(json), "print the result as JSON"},
     {"--help", NULL, ALL, set_switch, AT(help), "show this"},

@@ -1,4 +1,4 @@
-/* qcc run and qcc eval. */
+/* qcc run. */
 #include "tools/qcc/command.h"
 
 #include "compiler/inspect/taps.h"
@@ -7,12 +7,9 @@
 
 #include <string.h>
 
-/* Scoring needs no large batch, and memory grows with it. */
-enum { EVAL_BATCH_LIMIT = 32 };
-
-static Dataset *open_data(Arguments *a, const Runner *runner) {
+Dataset *open_data(Arguments *a, const Runner *runner) {
     if (runner->timing_only)
-        diag_warning(a->diag, "%s was calibrated on random data, for timing only", a->path);
+        diag_warning(a->diag, "%s was calibrated on random data, for timing only", runner->path);
     preprocess_inherit(a->arena, &a->preprocess, &runner->preprocess);
     return dataset_open(a->arena, &a->data, &runner->inputs, a->diag);
 }
@@ -90,66 +87,4 @@ const Command command_run = {
     "  qcc run bert/ --input sentences.npz --batch 8 -o out/\n"
     "  qcc run reader/ --input words/ --decode ctc --dict dict.txt\n",
     run,
-};
-
-static void print_scores(Arena *arena, json_t *scores) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(scores, key, value) {
-        if (json_is_string(value))
-            printf("%-21s %s\n", key, printable(arena, json_string_value(value)));
-        else if (json_is_number(value))
-            printf(json_is_real(value) ? "%-21s %.4f\n" : "%-21s %.0f\n", key,
-                   json_number_value(value));
-    }
-    json_decref(scores);
-}
-
-static bool changes_the_model(const CompileOptions *c) {
-    return c->import.inputs.count || c->import.outputs.count || c->import.input_shapes.count ||
-           c->rule_files.count || c->use_global_stats;
-}
-
-static Outcome eval(Arguments *a) {
-    const Metric *metric = a->metric               ? metrics[a->metric - 1]
-                           : a->scoring.dictionary ? &metric_ctc
-                                                   : &metric_top1;
-    bool bundle = is_bundle(a->arena, a->path);
-    if (!a->data.path || !a->scoring.labels)
-        return usage_error(a, "eval needs --input DATA and --labels PATH");
-    if ((metric == &metric_ctc) != (a->scoring.dictionary != NULL))
-        return usage_error(a, "--metric ctc and --dict FILE go together");
-    if (bundle && changes_the_model(&a->compile))
-        return usage_error(a, "%s is a bundle; options that change the model go to compile",
-                           a->path);
-    a->data.batch_limit = EVAL_BATCH_LIMIT;
-    Runner runner;
-    bool ok = bundle ? runner_open_bundle(a->arena, a->path, (int)a->threads, &runner, a->diag)
-                     : runner_open_model(a->arena, &a->compile, &runner, a->diag) &&
-                           preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag);
-    Dataset *data = ok ? open_data(a, &runner) : NULL;
-    json_t *scores =
-        data ? metric_evaluate(a->arena, metric, &a->scoring, &runner, data, a->diag) : NULL;
-    dataset_close(data);
-    runner_close(&runner);
-    if (!scores)
-        return OUTCOME_FAILED;
-    if (a->json)
-        print_json(scores);
-    else
-        print_scores(a->arena, scores);
-    return OUTCOME_DONE;
-}
-
-const Command command_eval = {
-    "eval",
-    EVAL,
-    "DIR|MODEL",
-    "--input DATA --labels PATH [options]",
-    "score a bundle, or a model in float, on labelled data",
-    "  qcc eval resnet50/ --input val/ --labels val/labels.txt\n"
-    "  qcc eval digits.onnx --input images.npy --labels labels.npy --json\n"
-    "  qcc eval reader/ --input words/ --labels words/labels.txt --metric ctc --dict dict.txt\n"
-    "  qcc eval detector/ --input images/ --labels instances.json --metric map\n",
-    eval,
 };

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up, builds, and runs the C tests, the same under sanitizers, and the Python tests.
+# Sets up, builds, and runs the C tests, the same under sanitizers, a test matrix and the Python tests.
 # Usage: tools/test.sh [--long]
 set -euo pipefail
 # shellcheck source=tools/steps.sh
@@ -30,6 +30,9 @@ test_c "$build"
 
 heading "C tests under AddressSanitizer and UndefinedBehaviorSanitizer"
 test_c "$build/sanitize" -DQCC_SANITIZE=ON
+
+heading "Test matrix"
+"$build/bin/qcc" test tools/matrices/demo.json -o "$build/test-results"
 
 heading "Python tests"
 install_python "${requirements[@]}"

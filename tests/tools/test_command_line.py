@@ -13,7 +13,7 @@ from mirror import save_model
 
 DEMO = ROOT / "tools" / "demo"
 DIGITS = DEMO / "digits.onnx"
-COMMANDS = ["compile", "run", "eval", "bench", "calibrate", "merge", "opt", "info"]
+COMMANDS = ["compile", "run", "eval", "bench", "test", "calibrate", "merge", "opt", "info"]
 
 
 def contents(folder):

@@ -28,6 +28,8 @@ typedef struct {
     BenchOptions bench;
     const char *baseline;
     Limit tolerance, least_sqnr_db; /* against the baseline */
+    Strings only_models;
+    bool require_gpu;
     Strings passes, taps;
     /* Choices: 0 if absent, else the place in the option's list, from 1. */
     int precision, target, metric, decode, boxes;
@@ -47,6 +49,7 @@ enum {
     EXPLAIN = 1 << 6,
     MERGE = 1 << 7,
     CALIBRATE = 1 << 8,
+    TEST = 1 << 9,
 };
 
 struct Command {
@@ -60,7 +63,7 @@ struct Command {
 };
 
 extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
-    command_info, command_explain, command_calibrate, command_merge;
+    command_info, command_test, command_explain, command_calibrate, command_merge;
 
 /* calibrate.c: opens the file of --stats, and adopts or checks its options for the data. */
 bool adopt_statistics(Arguments *a);

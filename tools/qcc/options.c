@@ -157,7 +157,7 @@ enum {
     MODELS = COMPILE | EVAL | OPT | INFO | CALIBRATE,
     PASSES = COMPILE | OPT,
     DATA = COMPILE | RUN | EVAL | OPT | CALIBRATE,
-    ALL = MODELS | RUN | BENCH | EXPLAIN | MERGE,
+    ALL = MODELS | RUN | BENCH | TEST | EXPLAIN | MERGE,
 };
 
 /* clang-format off */
@@ -201,6 +201,9 @@ static const Option options[] = {
     {"--baseline", "DIR|MODEL", EVAL, set_text, AT(baseline), "run this too, and exit with 3 on a loss"},
     {"--tolerance", "POINTS", EVAL, set_tolerance, AT(tolerance), "the loss that passes; default: 1"},
     {"--min-sqnr", "DB", EVAL, set_decibels, AT(least_sqnr_db), "of each output against the baseline's; needs no labels"},
+    {"-o", "DIR", TEST, set_text, AT(destination), "for logs, reports and bundles; default: test-results"},
+    {"--models", "A,B", TEST, add_list, AT(only_models), "test only these"},
+    {"--require-gpu", NULL, TEST, set_switch, AT(require_gpu), "without a GPU, fail the cuda steps, not skip them"},
     {"--feed", "NAME=VALUES", DATA | BENCH, set_image, 0, "the values of an input that the data lacks"},
     {"--json", NULL, EVAL | BENCH | INFO | EXPLAIN, set_switch, AT(json), "print the result as JSON"},
     {"--help", NULL, ALL, set_switch, AT(help), "show this"},

@@ -68,7 +68,10 @@ static Box box_at(Rows rows, int64_t i) {
 
 /* With no overlap it is what the two cost unpaired, so nothing jumps as a box drifts away. */
 static double pairing_noise(const Box *a, const Box *b) {
-    double miss = memcmp(a->corners, b->corners, sizeof a->corners) ? 1 - box_overlap(a, b) : 0;
+    bool same = true; /* which the overlap does not tell of boxes without area */
+    for (int i = 0; i < COUNT(a->corners); i++)
+        same = same && a->corners[i] == b->corners[i];
+    double miss = same ? 0 : 1 - box_overlap(a, b);
     return (a->score - b->score) * (a->score - b->score) + 2 * a->score * b->score * miss * miss;
 }
 

@@ -102,11 +102,12 @@ static bool read_counts(Reader *r, const Key *key, const json_t *json, void *fie
     *counts = (Counts){0};
     bool ok = json_array_size(json) > 0;
     for (size_t i = 0; ok && i < json_array_size(json); i++) {
-        json_int_t count = json_integer_value(json_array_get(json, i));
-        ok = count > 0 && count <= INT32_MAX;
+        double count = json_number_value(json_array_get(json, i));
+        ok = count >= 1 && count <= INT32_MAX && count == (int)count;
         for (int k = 0; k < counts->count; k++)
             ok = ok && counts->items[k] != count;
-        LIST_PUSH(r->arena, counts, (int)count);
+        if (ok)
+            LIST_PUSH(r->arena, counts, (int)count);
     }
     return ok || expected(r, "a list of different whole numbers above 0, as in [1, 2]");
 }
@@ -189,16 +190,19 @@ static bool check_entry(Reader *r, const Matrix *matrix, const MatrixEntry *entr
 }
 
 static bool read_matrix(Reader *r, json_t *root, Matrix *matrix) {
-    json_int_t version = json_integer_value(json_object_get(root, "format_version"));
+    double version = json_number_value(json_object_get(root, "format_version"));
     if (version > FORMAT_VERSION)
         return diag_error(r->diag,
-                          "has format version %lld, and this qcc reads up to %d; use a newer qcc",
+                          "has format version %g, and this qcc reads up to %d; use a newer qcc",
                           version, FORMAT_VERSION);
     const json_t *models = json_object_get(root, "models");
-    if (version < 1 || !json_array_size(models))
+    if (version != FORMAT_VERSION)
         return diag_error(r->diag,
-                          "is not a test matrix, which is like {\"format_version\": 1, \"models\": "
-                          "[{\"name\": ..., \"model\": ..., \"calib\": ..., \"input\": ...}]}");
+                          "is not a test matrix: it needs \"format_version\": %d, as a number",
+                          FORMAT_VERSION);
+    if (!json_array_size(models))
+        return diag_error(
+            r->diag, "needs \"models\", a list of objects with a name, model, calib and input");
     json_t *settings = json_loads(DEFAULTS, 0, NULL);
     json_object_update(settings, root);
     json_object_del(settings, "format_version");

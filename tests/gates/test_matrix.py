@@ -126,7 +126,7 @@ def test_skipping_is_never_passing(matrix, tmp_path):
     [
         ({"format_version": 2}, "use a newer qcc"),
         ({"format_version": None}, "is not a test matrix"),
-        ({"models": []}, "is not a test matrix"),
+        ({"models": []}, 'needs "models"'),
         ({"models": [3]}, "models[0] must be an object"),
         ({"models": [MODEL, MODEL]}, "both named 'm'"),
         ({"models": [MODEL | {"name": "../m"}]}, "goes into file names"),
@@ -136,6 +136,7 @@ def test_skipping_is_never_passing(matrix, tmp_path):
         ({"models": [{"name": "m", "model": "m", "input": "i"}]}, 'needs "calib"'),
         ({"devices": ["cpu", "gpu"]}, 'devices must be a list of "cpu", "cuda" or both'),
         ({"threads": [1, 1]}, "threads must be"),
+        ({"batches": [1.5]}, "batches must be"),
         ({"batches": 4}, "batches must be"),
         ({"options": "--bgr"}, "a string for each word"),
         ({"min_sqnr": "20"}, "min_sqnr must be a number"),

@@ -62,7 +62,7 @@ Changes changes_between(Arena *arena, const Graph *before, const Graph *after) {
 bool changes_rewired(const Changes *c, const Node *n, int operand) {
     const Node *was = c->earlier[n->id];
     const Value *v = n->in[operand];
-    return was && c->earlier[v->def->id] && operand < was->in_count && was->in[operand] &&
+    return c->of[n->id] < CHANGE_NODE && c->of[v->def->id] < CHANGE_NODE &&
            was->in[operand]->id != v->id;
 }
 

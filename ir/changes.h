@@ -19,7 +19,7 @@ typedef struct {
 
 /* Constants count as parts of the nodes that read them. */
 Changes changes_between(Arena *arena, const Graph *before, const Graph *after);
-/* Whether an operand now comes from another node, though neither end is new. */
+/* Whether an operand now comes from another node, though neither end is new or changed. */
 bool changes_rewired(const Changes *changes, const Node *n, int operand);
 /* As in "2 removed, 1 added", or "no change". */
 const char *changes_summary(Arena *arena, const Changes *changes);

@@ -7,7 +7,7 @@
 enum { MAX_SHOWN_ELEMENTS = 4 };
 
 const KindStyle kind_styles[KIND_COUNT] = {
-    [KIND_INT8] = {"INT8 product", "#8fd3a8"},   [KIND_BYTES] = {"8-bit data", "#dcf2d9"},
+    [KIND_INT8] = {"INT8 product", "#a9dfbc"},   [KIND_BYTES] = {"8-bit data", "#e4f6e0"},
     [KIND_CONVERTS] = {"conversion", "#fbe8a6"}, [KIND_FLOAT] = {"float", "#cfe0f7"},
     [KIND_INTEGERS] = {"integers", "#ffffff"},   [KIND_PORT] = {"input or output", "#dddddd"},
     [KIND_OPAQUE] = {"unsupported", "#f4b0b0"},

@@ -10,7 +10,7 @@
 enum { MAX_SOURCE_LINES = 3, LINE_BYTES = 44 };
 
 #define INK "#1c2430"
-#define FAINT "#566070"
+#define FAINT "#485261"
 #define CHANGED "#d9480f"
 #define REASON "#a61e4d"
 
@@ -186,9 +186,9 @@ static void draw_column(Drawing *d, int column) {
     bool framed = d->scene.column_count > 1;
     if (framed)
         dot_add(dot,
-                "subgraph cluster%d { graph [label=\"column %d\", sortv=%d, fontsize=12, "
+                "subgraph cluster%d { graph [label=\"column %d\", fontsize=12, "
                 "fontcolor=\"" FAINT "\", color=\"#d5dae1\", style=rounded]",
-                column, column, column);
+                column, column);
     FOR_EACH_NODE (n, d->g)
         if (d->scene.column[n->id] == column)
             draw_node(d, n);
@@ -231,11 +231,8 @@ static Dot draw(Arena *arena, const Graph *g, Scene scene, const Changes *change
             "graph [labelloc=t, fontname=Helvetica, fontsize=10, ranksep=0.2, nodesep=0.25, "
             "pad=0.2, label=<%s>]",
             heading(&d, title));
-    /* Laying out each column alone is also what keeps Graphviz quick on a large graph. */
-    if (scene.column_count > 1)
-        dot_add(&d.dot, "graph [pack=16, packmode=\"array_tu%d\"]", scene.column_count);
     dot_add(&d.dot, "node [shape=box, style=\"filled,rounded\", color=\"" FAINT
-                    "\", fontname=Helvetica, fontsize=10, height=0.3]");
+                    "\", fontname=Helvetica, fontsize=10, height=0.3, margin=\"0.18,0.06\"]");
     dot_add(&d.dot, "edge [fontname=Helvetica, fontsize=9, arrowsize=0.7]");
     for (int column = 1; column <= scene.column_count; column++)
         draw_column(&d, column);

@@ -21,6 +21,11 @@ for group in "$@"; do
     esac
 done
 
+# Ubuntu has Chromium only as a snap, so there the tests of the HTML report are skipped.
+if [[ " $* " == *" test "* ]] && grep -qsx ID=debian /etc/os-release; then
+    packages+=(chromium chromium-driver)
+fi
+
 fail() {
     echo "error: $*" >&2
     exit 1

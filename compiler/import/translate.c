@@ -237,6 +237,18 @@ static void add_tensor(Graph *g, History *h, const Named *named) {
                   (ModelTensor){arena_strdup(g->arena, named->name), named->value});
 }
 
+/* Of a node, by its first result. */
+static const char *import_remark(const Named *result, bool needed) {
+    const Value *v = result->value;
+    if (result->is_input)
+        return "its result is fed as an input";
+    if (!needed)
+        return "no output needs it";
+    if (result->dead)
+        return "it lies on a branch that is never taken";
+    return v && (value_constant(v) || v->known_tensor) ? "constants decide its result" : NULL;
+}
+
 /* Nodes that became no operator are listed too, since users will ask for them. */
 static void start_histories(const Translation *t) {
     Graph *g = t->driver.g;
@@ -246,15 +258,13 @@ static void start_histories(const Translation *t) {
     for (int i = 0; i < source->nodes.count; i++) {
         const SourceNode *node = &source->nodes.items[i];
         History *h = start_history(g, source_node_name(node), node->op);
-        bool gives_input = false;
         for (int k = 0; k < node->outputs.count; k++) {
             const Named *named = scope_find(&t->scope, node->outputs.items[k].name);
-            gives_input = gives_input || (named && named->is_input);
             add_tensor(g, h, named && !named->is_input ? named : NULL);
+            const char *remark = k == 0 && named ? import_remark(named, t->scope.needed[i]) : NULL;
+            if (remark)
+                LIST_PUSH(g->arena, &h->remarks, remark);
         }
-        if (!t->scope.needed[i])
-            LIST_PUSH(g->arena, &h->remarks,
-                      gives_input ? "its result is fed as an input" : "no output needs it");
     }
 }
 

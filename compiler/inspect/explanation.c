@@ -52,16 +52,25 @@ static const char *float_remark(const Explainer *e, const Node *n) {
     return NULL;
 }
 
+/* A conversion's result is known by what was converted. */
+static const Value *unconverted(const Value *v) {
+    while (node_kind(v->def) == KIND_CONVERTS)
+        v = v->def->in[0];
+    return v;
+}
+
+static json_t *value_json(const Explainer *e, int index, const Value *v) {
+    int id = unconverted(v)->id;
+    return json_pack("{si si ss sb so}", "index", index, "id", id, "type", value_text(e->arena, v),
+                     "constant", value_constant(v) != NULL, "name",
+                     json_of_text(e->arena, e->name_of[id]));
+}
+
 static json_t *values_json(const Explainer *e, Value *const *values, int count) {
     json_t *list = json_array();
-    for (int i = 0; i < count; i++) {
-        const Value *v = values[i];
-        if (v)
-            json_array_append_new(list, json_pack("{si ss sb so}", "index", i, "type",
-                                                  value_text(e->arena, v), "constant",
-                                                  value_constant(v) != NULL, "name",
-                                                  json_of_text(e->arena, e->name_of[v->id])));
-    }
+    for (int i = 0; i < count; i++)
+        if (values[i])
+            json_array_append_new(list, value_json(e, i, values[i]));
     return list;
 }
 

@@ -28,10 +28,7 @@ function historyOf(name) {
 function layerDetail(layer) {
   const step = steps.get(layer.id);
   if (!step) return [make("h3", {}, layer.name)];
-  const read = step.operands.filter((v) => !v.constant).map((v) => {
-    const tensor = explanation.nodes.flatMap((node) => node.tensors).find((t) => t.name === v.name);
-    return histograms.get(tensor?.place?.id);
-  });
+  const read = step.operands.map((v) => histograms.get(v.id));
   const written = figures.histograms.filter((h) => h.node === layer.id);
   const figuresOf = (role, list) =>
     list.filter(Boolean).map((h) => [make("div", { class: "faint" }, role), histogramFigure(h)]);

@@ -13,7 +13,7 @@ function showSummary() {
     : `samples, ${report.fidelity_set_aside ? report.fidelity_samples : "none"} set aside to measure SQNR`;
   fill($("tiles"), {}, [
     least ? tile(decibels(least.sqnr_db), `SQNR of ${least.name}${judged.length > 1 ? `, the worst of ${judged.length} outputs` : ""}`) : null,
-    tile(`${int8} of ${report.layers.length}`, `layers in INT8, ${percent(Math.floor(report.int8_mac_share * 1000) / 1000)} of the multiply-adds`),
+    tile(`${int8} of ${report.layers.length}`, `layers in INT8, ${percent(Math.floor(report.int8_mac_share * 1000) / 1000)} of the work`),
     tile(size(report.weight_bytes), quantized ? `of weights, against ${size(report.float_weight_bytes)} in float` : "of weights"),
     report.calibration_samples ? tile(report.calibration_samples, samples) : null,
   ]);

@@ -6,6 +6,7 @@
 #include "compiler/inspect/explanation.h"
 #include "compiler/inspect/names.h"
 #include "compiler/inspect/page.h"
+#include "compiler/precision/precision.h"
 #include "ir/file.h"
 #include "runtime/host.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     Samples samples;
     Calibration calibration;
     QuantizeOptions quantize;
+    Precision precision;
     DimBindings typical;
     bool stopped;
 } Job;
@@ -130,9 +132,11 @@ static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *
         return false;
     bool ok = true;
     for (int i = 0; ok && i < pipeline->count; i++) {
-        if (pipeline->items[i]->quantizes && !job->original)
+        if (pipeline->items[i]->quantizes && !job->original) {
             job->original = graph_copy(job->arena, job->graph);
-        ok = pass_runner_run(runner, pipeline->items[i]);
+            ok = pass_runner_stopped(runner) || precision_prepare(&job->precision, job->original);
+        }
+        ok = ok && pass_runner_run(runner, pipeline->items[i]);
     }
     job->stopped = pass_runner_stopped(runner);
     return pass_runner_finish(runner) && ok;
@@ -147,9 +151,13 @@ static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->calibration.model = job->options->model;
     job->calibration.imported = job->samples.count ? graph_copy(job->arena, job->graph) : NULL;
     job->calibration.quantize = &job->quantize;
+    job->precision =
+        (Precision){job->arena, job->options, &job->samples, &job->quantize, &job->typical};
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
                            .measure = job->samples.count ? calibration_measure : NULL,
                            .measure_context = &job->calibration,
+                           .choose_precision = precision_choose,
+                           .precision_context = &job->precision,
                            .quantize = &job->quantize};
     return read_rules(job, &options) && run_pipeline(job, pipeline, &options);
 }
@@ -237,8 +245,7 @@ static Outcome deliver(Job *job, const char *name) {
         .sets_aside = data && job->samples.sets_aside,
     };
     report_survey(job->arena, &report);
-    if (data &&
-        !fidelity_measure(job->arena, job->original, job->graph, &job->samples, &report.fidelity))
+    if (data && !report_measure(&report, &job->precision))
         return OUTCOME_FAILED;
     /* The page comes before the gate, since it shows why one is missed. */
     Page page = {&report, explanation_json(job->arena, &report, job->diag),

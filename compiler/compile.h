@@ -7,6 +7,8 @@
 #include "compiler/statistics/file.h"
 #include "passes/quantize/quantize.h"
 
+typedef struct DropTarget DropTarget;
+
 typedef struct {
     const char *model;
     ImportOptions import;
@@ -20,15 +22,22 @@ typedef struct {
     const StatisticsFile *statistics; /* may be NULL; stands in for the data */
     int optimization;                 /* 0, 1 or 2 */
     Recipe recipe;
-    bool has_min_sqnr;
+    const char *overrides; /* a file, or NULL */
+    bool has_min_sqnr, has_max_slowdown;
     double min_sqnr_db;
-    int threads; /* 0: all that the process may use */
+    double max_slowdown;    /* in percent */
+    const DropTarget *drop; /* NULL without --max-drop */
+    int threads;            /* 0: all that the process may use */
 
     const char *folder;
     const char *name; /* NULL: made from the model's file name */
     const char *page; /* the HTML report, or NULL; it needs inspection.keeps_stages */
     FILE *summary;    /* NULL for none */
 } CompileOptions;
+
+static inline bool has_accuracy_target(const CompileOptions *options) {
+    return options->has_min_sqnr || options->drop;
+}
 
 /* The command line's exit statuses. */
 typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_GATE_MISSED } Outcome;

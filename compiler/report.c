@@ -1,16 +1,11 @@
 #include "compiler/report.h"
 
-enum { REPORT_FORMAT_VERSION = 1 };
+#include "compiler/precision/drop.h"
+#include "compiler/precision/precision.h"
 
-/* A size that only a run can tell counts as its bound. */
-static int64_t typical_value(Arena *arena, Dim d, const DimBindings *typical) {
-    d = dim_substitute(arena, d, typical);
-    for (const DimAtom *count = dim_find_count(d); count; count = dim_find_count(d)) {
-        DimBinding bound = {count->name, count->a};
-        d = dim_substitute(arena, d, &(DimBindings){&bound, 1, 1});
-    }
-    return dim_is_constant(d) ? d.value : 0;
-}
+#include <math.h>
+
+enum { REPORT_FORMAT_VERSION = 1 };
 
 static int64_t weight_bytes(const Graph *g) {
     int64_t bytes = 0;
@@ -55,6 +50,29 @@ void report_survey(Arena *arena, Report *report) {
     report->float_weight_bytes = weight_bytes(report->original);
 }
 
+static double worst_output_db(const Report *report) {
+    double db = SQNR_LIMIT_DB;
+    for (int i = 0; i < report->graph->outputs.count; i++)
+        db = fmin(db, fidelity_worst_db(&report->fidelity.outputs[i]));
+    return db;
+}
+
+bool report_measure(Report *report, const Precision *p) {
+    if (!fidelity_measure(p->arena, report->original, report->graph, p->samples, PART_CHECK,
+                          &report->fidelity) ||
+        (p->options->drop &&
+         !drop_score(p->options->drop, report->graph, p->options, &report->score)))
+        return false;
+    report->float_score = p->float_score;
+    report->errors = precision_errors(p, report->original, &report->fidelity);
+    report->slowdown = precision_slowdown(p, &p->plan);
+    Plan plan;
+    if (worst_output_db(report) < POOR_SQNR_DB &&
+        precision_foresee(p, &report->fidelity, ADVISED_SQNR_DB, &plan))
+        report->advice = (Advice){ADVISED_SQNR_DB, precision_slowdown(p, &plan)};
+    return true;
+}
+
 /* JSON must be UTF-8, which a model's names need not be. */
 static json_t *text_json(Arena *arena, const char *text) {
     json_t *json = json_string(text);
@@ -96,6 +114,19 @@ static json_t *inputs_json(Arena *arena, const Report *report) {
     return list;
 }
 
+static json_t *rounded_json(double x) {
+    return isfinite(x) ? json_real(rint(x * 1e4) / 1e4) : json_null();
+}
+
+static json_t *channels_json(const ChannelNoise *c) {
+    if (!c || !c->mixed)
+        return json_null();
+    return json_pack("{si so sf}", "axis", c->axis, "worst",
+                     c->worst_channel == UNIT_CHANNELS ? json_null()
+                                                       : json_integer(c->worst_channel),
+                     "sqnr_db", noise_to_db(c->worst));
+}
+
 static json_t *outputs_json(Arena *arena, const Report *report) {
     Ports ports = graph_output_ports(arena, report->graph);
     const OutputFidelity *measured = report->fidelity.outputs;
@@ -106,9 +137,15 @@ static json_t *outputs_json(Arena *arena, const Report *report) {
                             measured ? json_real(measured[i].sqnr_db) : json_null());
         json_object_set_new(port, "sqnr_is_indirect",
                             json_boolean(measured && measured[i].indirect));
+        json_object_set_new(port, "channels",
+                            channels_json(measured ? &measured[i].channels : NULL));
         json_array_append_new(list, port);
     }
     return list;
+}
+
+static json_t *name_json(Arena *arena, const Node *n) {
+    return text_json(arena, n->sources.count ? n->sources.items[0] : n->desc->name);
 }
 
 static json_t *layer_json(Arena *arena, const LayerReport *layer) {
@@ -116,9 +153,8 @@ static json_t *layer_json(Arena *arena, const LayerReport *layer) {
     json_t *sources = json_array();
     for (int i = 0; i < n->sources.count; i++)
         json_array_append_new(sources, text_json(arena, n->sources.items[i]));
-    return json_pack("{so ss ss ss sI so so}", "name",
-                     text_json(arena, n->sources.count ? n->sources.items[0] : n->desc->name), "op",
-                     n->desc->name, "precision", layer->is_int8 ? "int8" : "f32", "result",
+    return json_pack("{so ss ss ss sI so so}", "name", name_json(arena, n), "op", n->desc->name,
+                     "precision", layer->is_int8 ? "int8" : "f32", "result",
                      elem_names[n->out[0]->type.elem], "macs", (json_int_t)layer->macs, "reason",
                      layer->reason ? text_json(arena, layer->reason) : json_null(), "sources",
                      sources);
@@ -129,6 +165,42 @@ static json_t *layers_json(Arena *arena, const Report *report) {
     for (int i = 0; i < report->layers.count; i++)
         json_array_append_new(list, layer_json(arena, &report->layers.items[i]));
     return list;
+}
+
+static json_t *kept_float_json(Arena *arena, const Report *report) {
+    json_t *list = json_array();
+    FOR_EACH_NODE (n, report->graph)
+        if (n->float_reason || n->float_result)
+            json_array_append_new(
+                list,
+                json_pack("{so ss ss so}", "name", name_json(arena, n), "op", n->desc->name, "part",
+                          n->float_reason ? "layer" : "result", "reason",
+                          text_json(arena, n->float_reason ? n->float_reason : n->float_result)));
+    return list;
+}
+
+static json_t *error_json(Arena *arena, const LayerError *e) {
+    return json_pack("{so ss ss sb sb so so so so so}", "name", name_json(arena, e->node), "op",
+                     e->node->desc->name, "part", e->is_storage ? "result" : "layer", "lifted",
+                     e->lifted, "apportioned", e->apportioned, "local_sqnr_db",
+                     rounded_json(e->local_db), "accumulated_sqnr_db",
+                     rounded_json(e->accumulated_db), "output_sqnr_db", rounded_json(e->effect_db),
+                     "noise_share", rounded_json(e->share), "slowdown", rounded_json(e->cost));
+}
+
+static json_t *errors_json(Arena *arena, const Report *report) {
+    json_t *list = json_array();
+    for (int i = 0; i < report->errors.count; i++)
+        json_array_append_new(list, error_json(arena, &report->errors.items[i]));
+    return list;
+}
+
+static json_t *task_json(const Report *report) {
+    const DropTarget *drop = report->options->drop;
+    if (!drop)
+        return json_null();
+    return json_pack("{ss sf sf}", "metric", drop->metric->main_score, "float_points",
+                     report->float_score, "points", report->score);
 }
 
 const char *report_json(Arena *arena, const Report *report) {
@@ -153,7 +225,11 @@ const char *report_json(Arena *arena, const Report *report) {
         {"float_weight_bytes", json_integer(report->float_weight_bytes)},
         {"inputs", inputs_json(arena, report)},
         {"outputs", outputs_json(arena, report)},
+        {"task", task_json(report)},
         {"layers", layers_json(arena, report)},
+        {"kept_float", kept_float_json(arena, report)},
+        {"estimated_slowdown", rounded_json(report->slowdown)},
+        {"errors", errors_json(arena, report)},
     };
     json_t *root = json_object();
     for (int i = 0; i < COUNT(fields); i++)

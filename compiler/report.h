@@ -15,6 +15,18 @@ typedef struct {
     const char *reason; /* why an INT8 build leaves it in float, else NULL */
 } LayerReport;
 
+/* Below the first, the noise has a sixth of the signal's amplitude, and decisions start to change.
+ */
+enum { POOR_SQNR_DB = 15, ADVISED_SQNR_DB = 20 };
+
+/* A target that lifting is predicted to reach. */
+typedef struct {
+    double min_sqnr_db; /* 0 if there is none to suggest */
+    double slowdown;
+} Advice;
+
+typedef struct Precision Precision;
+
 typedef struct {
     const CompileOptions *options;
     const char *name;
@@ -24,9 +36,14 @@ typedef struct {
     bool timing_only;
     int64_t calibration_samples;
     const InputRange *input_ranges; /* may be NULL */
-    Fidelity fidelity;              /* without outputs in a float build */
-    LayerErrors errors;             /* empty in a float build, and with random data */
     bool sets_aside;                /* whether the fidelity's samples took no part in calibration */
+
+    /* From report_measure, which a float build has no use for. */
+    Fidelity fidelity;
+    LayerErrors errors;        /* empty with random data */
+    double slowdown;           /* the estimated time that lifting added, as a part of the whole */
+    double float_score, score; /* with --max-drop, in points */
+    Advice advice;             /* where the accuracy is poor */
 
     /* From report_survey. */
     LIST(LayerReport) layers;
@@ -35,12 +52,13 @@ typedef struct {
     int64_t weight_bytes, float_weight_bytes;
 } Report;
 
-/* Fills in the second half from the first. */
 void report_survey(Arena *arena, Report *report);
+/* Compares the graph with the original. */
+bool report_measure(Report *report, const Precision *precision);
 const char *report_json(Arena *arena, const Report *report);
 
 void summary_print(const Report *report, FILE *stream);
-/* False, after an error, if an output misses --min-sqnr. */
+/* False, after an error, if an output misses --min-sqnr, or the metric --max-drop. */
 bool summary_meets_target(const Report *report, Diag *diag);
 /* Of poor fidelity where no target was set, and of a bundle that is for timing only. */
 void summary_warn(const Report *report, Diag *diag);

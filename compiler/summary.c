@@ -1,10 +1,9 @@
 #include "compiler/report.h"
 
+#include "compiler/precision/drop.h"
+
 #include <inttypes.h>
 #include <math.h>
-
-/* Below this, the noise has a sixth of the signal's amplitude, and decisions start to change. */
-static const double POOR_SQNR_DB = 15;
 
 enum { MOST_LISTED = 8 };
 
@@ -21,26 +20,42 @@ static void print_size(int64_t bytes, FILE *stream) {
         fprintf(stream, "%.1f MB", (double)bytes / 1e6);
 }
 
+static void print_reason(const Node *n, const char *part, const char *reason, int *count,
+                         FILE *stream) {
+    if (!reason || (*count)++ >= MOST_LISTED)
+        return;
+    fprintf(stream, "  float    %s", part);
+    print_name(node_label(n), stream);
+    fputs(": ", stream);
+    print_name(reason, stream);
+    fputc('\n', stream);
+}
+
 static void print_float_layers(const Report *report, FILE *stream) {
     int count = 0;
-    for (int i = 0; i < report->layers.count; i++) {
-        const LayerReport *layer = &report->layers.items[i];
-        if (!layer->reason || count++ >= MOST_LISTED)
-            continue;
-        fputs("  float    ", stream);
-        print_name(node_label(layer->node), stream);
-        fputs(": ", stream);
-        print_name(layer->reason, stream);
-        fputc('\n', stream);
-    }
+    for (int i = 0; i < report->layers.count; i++)
+        print_reason(report->layers.items[i].node, "", report->layers.items[i].reason, &count,
+                     stream);
+    FOR_EACH_NODE (n, report->graph)
+        if (!n->float_reason)
+            print_reason(n, "the result of ", n->float_result, &count, stream);
+        else if (!n->desc->macs)
+            print_reason(n, "", n->float_reason, &count, stream);
     if (count > MOST_LISTED)
-        fprintf(stream, "  float    and %d more layers; see report.json\n", count - MOST_LISTED);
+        fprintf(stream, "  float    and %d more; see report.json\n", count - MOST_LISTED);
+    for (int i = 0; i < report->errors.count; i++)
+        if (report->errors.items[i].lifted) {
+            fprintf(stream, "  lifting  adds about %.1f%% to the time\n",
+                    100 * fmax(report->slowdown, 0));
+            break;
+        }
 }
 
 static bool computes_in_float(const Node *n) {
     bool moves = n->desc->flags & OP_MOVES_DATA || n->desc->quant == QUANT_KEEPS_SCALE;
-    return n->in_count && n->out_count && !n->desc->macs && !moves && n->op != OP_DEQUANTIZE &&
-           n->op != OP_QUANTIZE && n->in[0] && n->in[0]->type.elem == ELEM_F32;
+    return n->in_count && n->out_count && !n->desc->macs && !n->float_reason && !moves &&
+           n->op != OP_DEQUANTIZE && n->op != OP_QUANTIZE && n->in[0] &&
+           n->in[0]->type.elem == ELEM_F32;
 }
 
 static void print_float_operators(const Report *report, FILE *stream) {
@@ -55,6 +70,13 @@ static void print_float_operators(const Report *report, FILE *stream) {
         fputs(": 8 bits would lose much there, or save little\n", stream);
 }
 
+static const char *worst_channel_text(const Report *report, const ChannelNoise *c) {
+    if (c->worst_channel == UNIT_CHANNELS)
+        return arena_printf(report->graph->arena, "the channels of axis %d that lie within 0..1",
+                            c->axis);
+    return arena_printf(report->graph->arena, "channel %d of axis %d", c->worst_channel, c->axis);
+}
+
 static void print_fidelity(const Report *report, FILE *stream) {
     for (int i = 0; i < report->graph->outputs.count; i++) {
         const OutputFidelity *output = &report->fidelity.outputs[i];
@@ -63,8 +85,14 @@ static void print_fidelity(const Report *report, FILE *stream) {
         else
             fprintf(stream, "  SQNR     %4.1f dB  ", output->sqnr_db);
         print_name(port_name(report->graph->outputs.items[i]), stream);
+        if (output->channels.mixed && output->channels.worst > 0)
+            fprintf(stream, " (%.1f dB in %s)", noise_to_db(output->channels.worst),
+                    worst_channel_text(report, &output->channels));
         fputs(output->indirect ? " (of the float tensors it is made from)\n" : "\n", stream);
     }
+    if (report->options->drop)
+        fprintf(stream, "  score    %.2f points of %s, against %.2f in float\n", report->score,
+                report->options->drop->metric->main_score, report->float_score);
     if (report->sets_aside)
         fprintf(stream,
                 "  samples  %" PRId64 ", of which %" PRId64 " were set aside to measure SQNR",
@@ -101,40 +129,84 @@ void summary_print(const Report *report, FILE *stream) {
     fflush(stream); /* warnings follow it */
 }
 
-static void advise(const Report *report, Diag *diag) {
-    if (report->options->optimization == 0)
-        diag_note(diag, "-O1, the default, is more accurate than -O0");
+/* As in "output 'y' has an SQNR of 12.34 dB". */
+static const char *describe_output(const Report *report, int index) {
+    const OutputFidelity *output = &report->fidelity.outputs[index];
+    double db = fidelity_worst_db(output);
+    return arena_printf(report->graph->arena, "output '%s' has an SQNR of %.2f dB%s%s",
+                        port_name(report->graph->outputs.items[index]), db,
+                        db < output->sqnr_db ? " in " : "",
+                        db < output->sqnr_db ? worst_channel_text(report, &output->channels) : "");
+}
+
+static void name_worst_layers(const Report *report, Diag *diag) {
+    enum { MOST_NAMED = 3 };
+    double left = 0;
+    for (int i = 0; i < report->errors.count; i++)
+        left += report->errors.items[i].lifted ? 0 : report->errors.items[i].share;
+    for (int i = 0, named = 0; i < report->errors.count && named < MOST_NAMED; i++) {
+        const LayerError *e = &report->errors.items[i];
+        if (e->lifted || e->share <= 0.01 * left)
+            continue;
+        diag_note(diag, "%.0f%% of the noise comes from %s%s", 100 * e->share / left,
+                  e->is_storage ? "the result of " : "", node_label(e->node));
+        named++;
+    }
+}
+
+static void advise(const Report *report, bool missed, Diag *diag) {
+    const CompileOptions *options = report->options;
+    name_worst_layers(report, diag);
+    if (options->optimization == 0)
+        diag_note(diag,
+                  "-O1, the default, is more accurate than -O0, and lifts layers out of INT8");
+    else if (!recipe_uses(&options->recipe, TECHNIQUE_LIFTING))
+        diag_note(diag, "--without lifting keeps every layer in INT8");
+    else if (missed && options->has_max_slowdown)
+        diag_note(diag, "a higher --max-slowdown lets more layers be lifted out of INT8");
+    else if (missed && report->errors.count)
+        diag_note(diag, "lifting layers out of INT8 did not reach it while a tenth of the "
+                        "multiply-adds stayed there");
+    else if (report->advice.min_sqnr_db > 0)
+        diag_note(diag,
+                  "try --min-sqnr %g, which lifts more layers out of INT8 and would add about "
+                  "%.0f%% to the time",
+                  report->advice.min_sqnr_db, 100 * report->advice.slowdown);
+    else if (!missed)
+        diag_note(diag, "try --min-sqnr DB, which lifts layers out of INT8 until that holds");
     diag_note(diag, "check that the calibration data is typical and prepared as the model expects "
                     "(--mean, --std, --bgr); --precision f32 loses nothing");
 }
 
 bool summary_meets_target(const Report *report, Diag *diag) {
     const CompileOptions *options = report->options;
+    if (!report->fidelity.outputs)
+        return true;
     bool met = true;
-    for (int i = 0; report->fidelity.outputs && i < report->graph->outputs.count; i++) {
-        double db = report->fidelity.outputs[i].sqnr_db;
-        if (options->has_min_sqnr && db < options->min_sqnr_db)
-            met = diag_error(
-                diag,
-                "output '%s' has an SQNR of %.2f dB, below --min-sqnr %g; no bundle was written",
-                port_name(report->graph->outputs.items[i]), db, options->min_sqnr_db);
-    }
+    for (int i = 0; options->has_min_sqnr && i < report->graph->outputs.count; i++)
+        if (fidelity_worst_db(&report->fidelity.outputs[i]) < options->min_sqnr_db)
+            met = diag_error(diag, "%s, below --min-sqnr %g; no bundle was written",
+                             describe_output(report, i), options->min_sqnr_db);
+    if (options->drop && drop_exceeds(options->drop, report->float_score, report->score))
+        met = diag_error(diag,
+                         "%s falls from %.2f to %.2f points, more than --max-drop %g; no bundle "
+                         "was written",
+                         options->drop->metric->main_score, report->float_score, report->score,
+                         options->drop->most_points);
     if (!met)
-        advise(report, diag);
+        advise(report, true, diag);
     return met;
 }
 
 void summary_warn(const Report *report, Diag *diag) {
     if (report->timing_only)
         diag_warning(diag, "calibrated on random data: the bundle is for timing only");
-    if (report->timing_only || report->options->has_min_sqnr || !report->fidelity.outputs)
+    if (report->timing_only || has_accuracy_target(report->options) || !report->fidelity.outputs)
         return;
     int before = diag->warnings;
     for (int i = 0; i < report->graph->outputs.count; i++)
-        if (report->fidelity.outputs[i].sqnr_db < POOR_SQNR_DB)
-            diag_warning(
-                diag, "POOR ACCURACY: output '%s' has an SQNR of only %.1f dB against float",
-                port_name(report->graph->outputs.items[i]), report->fidelity.outputs[i].sqnr_db);
+        if (fidelity_worst_db(&report->fidelity.outputs[i]) < POOR_SQNR_DB)
+            diag_warning(diag, "POOR ACCURACY: %s", describe_output(report, i));
     if (diag->warnings > before)
-        advise(report, diag);
+        advise(report, false, diag);
 }

@@ -16,6 +16,9 @@ typedef struct {
     /* calibrate: sets the range of each f32 value. NULL if there is no data. */
     bool (*measure)(void *context, Graph *g);
     void *measure_context;
+    /* choose-precision: gives nodes their reasons to stay float. NULL leaves them as they are. */
+    bool (*choose_precision)(void *context, Graph *g);
+    void *precision_context;
     const QuantizeOptions *quantize; /* NULL for the defaults */
 } PassOptions;
 

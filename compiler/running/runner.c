@@ -61,8 +61,13 @@ bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *r
 bool runner_open_model(Arena *arena, const CompileOptions *options, Runner *r, Diag *diag) {
     *r = (Runner){options->model, "f32"};
     Graph *g = compile_graph(arena, options, NULL, diag);
-    if (!g)
-        return false;
+    ExecutorOptions running = {.threads = options->threads};
+    return g && runner_open_graph(arena, options->model, g, &running, r);
+}
+
+bool runner_open_graph(Arena *arena, const char *path, const Graph *g,
+                       const ExecutorOptions *options, Runner *r) {
+    *r = (Runner){path, "f32"};
     r->inputs = graph_input_ports(arena, g);
     r->outputs = graph_output_ports(arena, g);
     r->counted = NEW_ARRAY(arena, bool, r->outputs.count);
@@ -70,7 +75,7 @@ bool runner_open_model(Arena *arena, const CompileOptions *options, Runner *r, D
         const Type *t = &r->outputs.items[i].type;
         r->counted[i] = t->rank > 0 && dim_find_count(t->dim[0]);
     }
-    r->executor = executor_create(g, &(ExecutorOptions){.threads = options->threads}, diag);
+    r->executor = executor_create(g, options, g->diag);
     return r->executor != NULL;
 }
 

@@ -31,9 +31,12 @@ typedef struct {
 
 /* Whether `path` is a folder with a report.json. */
 bool is_bundle(Arena *arena, const char *path);
-/* After either, whether it succeeds or not, call runner_close. */
+/* After any of these, whether it succeeds or not, call runner_close. */
 bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *runner, Diag *diag);
 bool runner_open_model(Arena *arena, const CompileOptions *options, Runner *runner, Diag *diag);
+/* For a graph that outlives it, and reports to its diag. */
+bool runner_open_graph(Arena *arena, const char *path, const Graph *g,
+                       const ExecutorOptions *options, Runner *runner);
 void runner_close(Runner *runner);
 /* Gives a bundle a new model and instance. */
 bool runner_reload(Runner *runner, Diag *diag);

@@ -10,6 +10,8 @@
 /* Keeps a scale, its inverse and the product of two of them normal numbers. */
 static const double FINEST_STEP = 1e-18, COARSEST_STEP = 1e18;
 
+static const char NOT_FINITE[] = "its weights hold NaN or infinity";
+
 static bool sum_may_overflow(const Node *n) {
     Arena *arena = n->graph->arena;
     Dim results = type_elements(arena, &n->out[0]->type);
@@ -33,7 +35,7 @@ static const char *reason_for_float(const Node *n) {
     if (n->desc->operands.weight && !view_as_layer(n, &layer))
         return "its weights are not constant";
     if (n->desc->operands.weight && !weights_are_finite(layer.weight))
-        return "its weights hold NaN or infinity";
+        return NOT_FINITE;
     if (sum_may_overflow(n))
         return "its sums could overflow 32 bits";
     for (int i = 0; i < n->in_count; i++)
@@ -127,6 +129,9 @@ bool pass_choose_scales(Graph *g, const PassOptions *options) {
         }
         if (node_is_for_int8(n))
             n->float_reason = reason_for_float(n);
+        const Use *weights = node_weights_to_round(n);
+        if (weights && !weights_are_finite(value_constant(n->in[weights->operand])))
+            n->float_reason = NOT_FINITE;
     }
     Arena *arena = arena_create();
     Channels ch = channels_join(arena, g);

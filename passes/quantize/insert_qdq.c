@@ -65,27 +65,17 @@ static void quantize_product(Node *n, const QuantizeOptions *options) {
             replace_operand(n, i, quantized(n->graph, n->in[i]));
 }
 
-/* Small tables cost nothing in float, and narrow ones tend to hold exact things such as anchors. */
-static bool is_embedding(const Node *n, const Tensor *table) {
-    enum { LEAST_ROWS = 1024, LEAST_WIDTH = 16 };
-    return table->rank == 2 && node_axis(n) == 0 && table->shape[0] >= LEAST_ROWS &&
-           table->shape[1] >= LEAST_WIDTH;
-}
-
-/* For nodes that compute in float, but can read their weights from 8 bits. Readers of one constant
- * share its rounded copy, which `rounded` holds by value id. */
+/* Readers of one constant share its rounded copy, which `rounded` holds by value id. */
 static void quantize_weights(Node *n, Value **rounded) {
-    for (int i = 0; i < n->in_count; i++) {
-        const Tensor *w = value_constant(n->in[i]);
-        if (!has_operand(n->desc->operands.weight, i) || !w || w->elem != ELEM_F32 || w->rank < 2 ||
-            !tensor_elements(w) || (n->desc->quant != QUANT_WEIGHTS && !is_embedding(n, w)) ||
-            !weights_are_finite(w))
-            continue;
-        Value **copy = &rounded[n->in[i]->id];
-        graph_build_before(n->graph, n);
-        *copy = *copy ? *copy : build_const(n->graph, round_weights(n->graph->arena, w));
-        replace_operand(n, i, *copy);
-    }
+    const Use *use = node_weights_to_round(n);
+    if (!use)
+        return;
+    const Value *weight = n->in[use->operand];
+    Value **copy = &rounded[weight->id];
+    graph_build_before(n->graph, n);
+    if (!*copy)
+        *copy = build_const(n->graph, round_weights(n->graph->arena, value_constant(weight)));
+    replace_operand(n, use->operand, *copy);
 }
 
 static void store_in_8_bits(Graph *g, Value *v) {
@@ -112,7 +102,7 @@ bool pass_insert_qdq(Graph *g, const PassOptions *options) {
         Node *n = nodes.items[i];
         if (is_planned(n))
             quantize_product(n, options->quantize ? options->quantize : &defaults);
-        else if (n->desc->quant != QUANT_INTEGER && !n->float_reason)
+        else
             quantize_weights(n, rounded);
         if (n->out_count && stored[n->out[0]->id] && n->out[0]->chosen)
             store_in_8_bits(g, n->out[0]);

@@ -14,7 +14,8 @@ typedef enum {
     TECHNIQUE_HEADROOM = 1 << 2,
     TECHNIQUE_ROUNDING = 1 << 3, /* second-order */
     TECHNIQUE_BIAS_CORRECTION = 1 << 4,
-    ALL_TECHNIQUES = (1 << 5) - 1,
+    TECHNIQUE_LIFTING = 1 << 5, /* of layers out of INT8 */
+    ALL_TECHNIQUES = (1 << 6) - 1,
 } Technique;
 
 /* All zeros gives the defaults. */

@@ -23,6 +23,12 @@ bool use_keeps_scale(const Use *use) {
     return use->node->desc->quant == QUANT_KEEPS_SCALE && use->operand == 0;
 }
 
+bool use_only_moves(const Use *use) {
+    const OpDesc *d = use->node->desc;
+    bool moved = use->operand == 0 || d->flags & OP_VARIADIC;
+    return use_keeps_scale(use) || (moved && d->flags & OP_MOVES_DATA);
+}
+
 bool node_is_for_int8(const Node *n) {
     return n->desc->quant == QUANT_INTEGER && !n->float_reason && !n->in[0]->type.quant;
 }

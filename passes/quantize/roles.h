@@ -20,6 +20,8 @@ bool use_is_multiplied(const Use *use);
 bool use_absorbs(const Use *use);
 /* Whether the node's result holds the operand's elements with their scales. */
 bool use_keeps_scale(const Use *use);
+/* Whether it holds only elements of the operand, whatever becomes of their scales. */
+bool use_only_moves(const Use *use);
 /* Whether it is a float product that choose-scales has not given a reason to stay so. */
 bool node_is_for_int8(const Node *n);
 /* The node's `axis` attribute, or -1. */

@@ -17,6 +17,23 @@ bool weights_are_finite(const Tensor *weights) {
     return true;
 }
 
+/* Small tables cost nothing in float, and narrow ones tend to hold exact things such as anchors. */
+static bool is_embedding(const Node *n, const Tensor *table) {
+    enum { LEAST_ROWS = 1024, LEAST_WIDTH = 16 };
+    return table->rank == 2 && node_axis(n) == 0 && table->shape[0] >= LEAST_ROWS &&
+           table->shape[1] >= LEAST_WIDTH;
+}
+
+const Use *node_weights_to_round(const Node *n) {
+    for (int i = 0; n->desc->quant != QUANT_INTEGER && !n->float_reason && i < n->in_count; i++) {
+        const Tensor *w = value_constant(n->in[i]);
+        if (has_operand(n->desc->operands.weight, i) && w && w->elem == ELEM_F32 && w->rank >= 2 &&
+            tensor_elements(w) && (n->desc->quant == QUANT_WEIGHTS || is_embedding(n, w)))
+            return &n->in_uses[i];
+    }
+    return NULL;
+}
+
 static float nearest_step(float steps) {
     return qcc_clip(steps, -127.0f, 127.0f) + QCC_ROUNDER - QCC_ROUNDER;
 }

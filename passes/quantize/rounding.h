@@ -6,6 +6,9 @@
 #include "passes/quantize/roles.h"
 
 bool weights_are_finite(const Tensor *weights);
+/* For a node that computes in float but is to read a weight from 8 bits: that operand. Else NULL.
+ */
+const Use *node_weights_to_round(const Node *n);
 /* Each to the nearest step. */
 Tensor round_weights(Arena *arena, const Tensor *weights);
 

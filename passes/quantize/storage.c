@@ -7,6 +7,7 @@
 typedef struct {
     bool leads_to_int8; /* through operators that take u8 */
     bool needs_float;
+    bool is_lifted; /* for accuracy's sake, so no earlier copy of its elements may be rounded */
     bool comes_from_int8;
 } Facts;
 
@@ -30,6 +31,9 @@ static bool is_broadcast(const Use *use) {
 
 static void add_use(Arena *arena, const Use *use, const Facts *all, Facts *facts) {
     const Node *n = use->node;
+    bool is_residual = has_operand(n->desc->operands.absorbed, use->operand);
+    facts->is_lifted |=
+        (n->float_reason && !is_residual) || (use_only_moves(use) && all[n->out[0]->id].is_lifted);
     if (use_is_multiplied(use) && node_is_for_int8(n)) {
         facts->leads_to_int8 = true;
     } else if (!use_absorbs(use) && !use_keeps_scale(use)) {
@@ -53,26 +57,31 @@ static bool comes_from_int8(const Node *n, const Facts *all, const bool *stored)
     for (int i = 0; n->desc->quant == QUANT_ABSORBS && i < n->in_count; i++)
         if (n->in[i] && all[n->in[i]->id].comes_from_int8)
             return true;
-    return node_is_for_int8(n);
+    /* A layer in float can write u8 as cheaply as its neighbours do. */
+    return n->desc->quant == QUANT_INTEGER && !n->in[0]->type.quant;
 }
 
 const bool *storage_plan(Arena *arena, const Graph *g) {
     Facts *all = NEW_ARRAY(arena, Facts, g->value_ids);
     bool *stored = NEW_ARRAY(arena, bool, g->value_ids);
-    FOR_EACH_NODE_REVERSED (n, g)
-        if (n->out_count && n->out[0]->type.elem != ELEM_F32)
-            all[n->out[0]->id].needs_float = true;
-        else if (n->out_count)
+    FOR_EACH_NODE_REVERSED (n, g) {
+        if (!n->out_count)
+            continue;
+        Facts *facts = &all[n->out[0]->id];
+        facts->needs_float = n->out[0]->type.elem != ELEM_F32;
+        facts->is_lifted = n->float_result != NULL;
+        if (!facts->needs_float)
             FOR_EACH_USE (use, n->out[0])
-                add_use(arena, use, all, &all[n->out[0]->id]);
+                add_use(arena, use, all, facts);
+    }
     FOR_EACH_NODE (n, g) {
         if (!n->out_count)
             continue;
         const Value *v = n->out[0];
         Facts *facts = &all[v->id];
         facts->comes_from_int8 = comes_from_int8(n, all, stored);
-        stored[v->id] =
-            v->range && facts->comes_from_int8 && facts->leads_to_int8 && !facts->needs_float;
+        stored[v->id] = v->range && facts->comes_from_int8 && facts->leads_to_int8 &&
+                        !facts->needs_float && !facts->is_lifted;
     }
     return stored;
 }

@@ -3,6 +3,7 @@
 #define QCC_TOOLS_QCC_COMMAND_H
 
 #include "compiler/metrics/metric.h"
+#include "compiler/precision/drop.h"
 #include "compiler/running/bench.h"
 
 typedef struct Command Command;
@@ -35,6 +36,8 @@ typedef struct {
     int precision, target, metric, decode, boxes;
     int64_t threads, batch, runs;
     const char *stats;
+    Limit max_drop;
+    DropTarget drop;
     Shard shard; /* all zeros if absent */
     bool json, help, list_passes, has_radius;
 } Arguments;
@@ -74,6 +77,9 @@ Dataset *open_data(Arguments *a, const Runner *runner);
 /* options.c. False after a usage error. */
 bool arguments_parse(Arguments *a, int argc, char **argv);
 void options_print(const Command *command, FILE *stream);
+
+/* eval.c. The one that --metric names or the other options imply; NULL after a usage error. */
+const Metric *chosen_metric(const Arguments *a);
 
 /* messages.c */
 Outcome usage_error(const Arguments *a, const char *format, ...) DIAG_FORMAT(2);

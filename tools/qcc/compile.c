@@ -67,12 +67,41 @@ static bool settle_data_options(Arguments *a) {
                     : preprocess_inherit_paddle(a->arena, &a->preprocess, a->path, a->diag);
 }
 
+static Outcome set_drop_target(Arguments *a) {
+    enum { BATCH_LIMIT = 32 };
+    const MetricOptions *s = &a->scoring;
+    DropTarget *drop = &a->drop;
+    if (!a->max_drop.given && s->output)
+        return usage_error(a,
+                           "--output names what --max-drop scores; -o names the folder to write");
+    if (!a->max_drop.given &&
+        (s->labels || s->dictionary || s->label_offset || a->metric || a->boxes || drop->data.path))
+        return usage_error(a, "--input, --labels and the options of a metric go with --max-drop; "
+                              "--calib gives the samples to calibrate on");
+    if (!a->max_drop.given || a->compile.float_only)
+        return OUTCOME_DONE;
+    const char *path = drop->data.path;
+    if (!s->labels || (!path && (!a->data.path || strcmp(a->data.path, "random") == 0)))
+        return usage_error(a, "--max-drop needs --labels PATH, for the samples of --input DATA or "
+                              "else of --calib");
+    drop->most_points = a->max_drop.value;
+    drop->data = a->data;
+    drop->data.path = path ? path : a->data.path;
+    drop->data.max_samples = path ? 0 : a->data.max_samples;
+    drop->data.batch_limit = BATCH_LIMIT;
+    drop->scoring = *s;
+    drop->scoring.partial = drop->data.max_samples > 0;
+    drop->metric = chosen_metric(a);
+    a->compile.drop = drop;
+    return drop->metric ? OUTCOME_DONE : OUTCOME_USAGE;
+}
+
 static Outcome compile(Arguments *a) {
     CompileOptions *options = &a->compile;
     options->float_only = a->precision == PRECISION_F32;
     if (a->target == TARGET_CUDA)
         return not_built(a, "--target cuda", "this qcc compiles for the CPU");
-    if (!check_pass_names(a) || !check_drawing(a, false))
+    if (!check_pass_names(a) || !check_drawing(a, false) || set_drop_target(a) != OUTCOME_DONE)
         return OUTCOME_USAGE;
     if (!a->destination && !options->inspection.stop_after)
         return usage_error(a, "compile needs -o DIR, the folder for the bundle");

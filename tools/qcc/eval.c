@@ -201,7 +201,17 @@ static bool changes_the_model(const CompileOptions *c) {
            c->rule_files.count || c->use_global_stats;
 }
 
-static Outcome check_usage(const Arguments *a, const Metric *metric) {
+const Metric *chosen_metric(const Arguments *a) {
+    const Metric *metric = a->metric               ? metrics[a->metric - 1]
+                           : a->scoring.dictionary ? &metric_ctc
+                                                   : &metric_top1;
+    if ((metric == &metric_ctc) == (a->scoring.dictionary != NULL))
+        return metric;
+    usage_error(a, "--metric ctc and --dict FILE go together");
+    return NULL;
+}
+
+static Outcome check_usage(const Arguments *a) {
     if (!a->data.path || (!a->scoring.labels && !a->baseline))
         return usage_error(a, "eval needs --input DATA, and --labels PATH or --baseline DIR|MODEL");
     if (a->tolerance.given && !(a->baseline && a->scoring.labels))
@@ -210,8 +220,6 @@ static Outcome check_usage(const Arguments *a, const Metric *metric) {
         return usage_error(a, "--min-sqnr goes with --baseline, the model to compare with");
     if (!a->scoring.labels && (a->metric || a->scoring.dictionary))
         return usage_error(a, "a metric needs --labels PATH");
-    if ((metric == &metric_ctc) != (a->scoring.dictionary != NULL))
-        return usage_error(a, "--metric ctc and --dict FILE go together");
     if (is_bundle(a->arena, a->path) && (!a->baseline || is_bundle(a->arena, a->baseline)) &&
         changes_the_model(&a->compile))
         return usage_error(a, "%s is a bundle; options that change the model go to compile",
@@ -220,16 +228,12 @@ static Outcome check_usage(const Arguments *a, const Metric *metric) {
 }
 
 static Outcome eval(Arguments *a) {
-    Evaluation e = {a->metric               ? metrics[a->metric - 1]
-                    : a->scoring.dictionary ? &metric_ctc
-                                            : &metric_top1,
-                    a->baseline ? SIDES : 1,
+    Evaluation e = {.sides = a->baseline ? SIDES : 1,
                     .tolerance =
                         (a->tolerance.given ? a->tolerance.value : DEFAULT_TOLERANCE_POINTS) / 100};
-    Outcome outcome = check_usage(a, e.metric);
-    if (outcome != OUTCOME_DONE)
-        return outcome;
-    outcome = OUTCOME_FAILED;
+    if (check_usage(a) != OUTCOME_DONE || !(e.metric = chosen_metric(a)))
+        return OUTCOME_USAGE;
+    Outcome outcome = OUTCOME_FAILED;
     if (open_sides(&e, a) && measure(&e, a)) {
         if (a->json)
             print_json(result_json(&e, a));

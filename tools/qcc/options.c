@@ -76,11 +76,15 @@ static const char *set_min_sqnr(Arguments *a, const Option *o, const char *value
     return text_to_number(value, &FIELD(double)) ? NULL : "a number of decibels";
 }
 
-static const char *set_tolerance(Arguments *a, const Option *o, const char *value) {
+static bool parse_percentage(const Arguments *a, const char *value, double *percent) {
     size_t length = strlen(value);
     value = arena_strndup(a->arena, value, length - (length && value[length - 1] == '%'));
+    return text_to_number(value, percent) && *percent >= 0;
+}
+
+static const char *set_tolerance(Arguments *a, const Option *o, const char *value) {
     Limit *limit = &FIELD(Limit);
-    limit->given = text_to_number(value, &limit->value) && limit->value >= 0;
+    limit->given = parse_percentage(a, value, &limit->value);
     return limit->given ? NULL : "a percentage, as in 5 or 0.5";
 }
 
@@ -88,6 +92,11 @@ static const char *set_decibels(Arguments *a, const Option *o, const char *value
     Limit *limit = &FIELD(Limit);
     limit->given = text_to_number(value, &limit->value);
     return limit->given ? NULL : "a number of decibels";
+}
+
+static const char *set_max_slowdown(Arguments *a, const Option *o, const char *value) {
+    a->compile.has_max_slowdown = true;
+    return parse_percentage(a, value, &FIELD(double)) ? NULL : "a percentage, as in 20";
 }
 
 /* Counted from 1, or 0 if it is none of the choices. */
@@ -129,7 +138,7 @@ static const char *set_shard(Arguments *a, const Option *o, const char *value) {
 }
 
 /* In the order of the Technique bits. */
-#define TECHNIQUES "channels|balance|headroom|rounding|bias-correction"
+#define TECHNIQUES "channels|balance|headroom|rounding|bias-correction|lifting"
 
 static const char *add_techniques(Arguments *a, const Option *o, const char *value) {
     for (char *rest = arena_strdup(a->arena, value); rest;) {
@@ -170,25 +179,29 @@ static const Option options[] = {
     {"--passes", "A,B", OPT, add_list, AT(passes), "the passes to run, in this order"},
     {"--calib", "DATA|random", PASSES | CALIBRATE, set_text, AT(data.path), "samples to calibrate on; random is for timing only"},
     {"--input", "DATA", RUN | EVAL, set_text, AT(data.path), "an array, an image, a list file or a folder"},
-    {"--labels", "PATH", EVAL, set_text, AT(scoring.labels), "the right answers"},
-    {"--metric", "top1|ctc|map|cosine", EVAL, set_choice, AT(metric), "default: top1, or ctc with --dict"},
+    {"--input", "DATA", COMPILE, set_text, AT(drop.data.path), "the samples that --labels is for; default: --calib"},
+    {"--labels", "PATH", COMPILE | EVAL, set_text, AT(scoring.labels), "the right answers"},
+    {"--metric", "top1|ctc|map|cosine", COMPILE | EVAL, set_choice, AT(metric), "default: top1, or ctc with --dict"},
     {"--decode", "ctc", RUN, set_choice, AT(decode), "print the text that each sample shows"},
     {"--tap", "NODE", RUN, add_text, AT(taps), "also save this inner tensor; may be repeated"},
-    {"--dict", "FILE", RUN | EVAL, set_text, AT(scoring.dictionary), "the symbols for ctc, one a line"},
-    {"--output", "NAME", RUN | EVAL, set_text, AT(scoring.output), "the output to score or decode"},
-    {"--label-offset", "N", EVAL, set_integer, AT(scoring.label_offset), "added to a label to give the model's class"},
-    {"--boxes", "photo|input|fraction", EVAL, set_choice, AT(boxes), "the units of a detector's boxes"},
+    {"--dict", "FILE", COMPILE | RUN | EVAL, set_text, AT(scoring.dictionary), "the symbols for ctc, one a line"},
+    {"--output", "NAME", COMPILE | RUN | EVAL, set_text, AT(scoring.output), "the output to score or decode"},
+    {"--label-offset", "N", COMPILE | EVAL, set_integer, AT(scoring.label_offset), "added to a label to give the model's class"},
+    {"--boxes", "photo|input|fraction", COMPILE | EVAL, set_choice, AT(boxes), "the units of a detector's boxes"},
     {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
     {"--precision", "int8|f32", COMPILE, set_choice, AT(precision), "default: int8; f32 needs no data"},
     {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu; cuda is not built yet"},
     {"--stats", "FILE", PASSES, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
-    {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned on the samples"},
-    {"-O2", NULL, PASSES, set_level, 0, "the same as -O1"},
+    {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned, and the worst layers lifted"},
+    {"-O2", NULL, PASSES, set_level, 0, "searches longer for the layers to lift"},
     {"--ranges", "METHOD", PASSES, set_method, AT(compile.recipe.method), "headroom (default), minmax, absmax, average, percentile, kl, mse"},
     {"--percentile", "P", PASSES, set_percent, AT(compile.recipe.percentile), "for --ranges percentile; default: 99.999"},
     {"--without", "A,B", PASSES, add_techniques, AT(compile.recipe.without), "leave out " TECHNIQUES},
-    {"--min-sqnr", "DB", COMPILE, set_min_sqnr, AT(compile.min_sqnr_db), "exit with 3 if an output is less faithful"},
+    {"--min-sqnr", "DB", COMPILE, set_min_sqnr, AT(compile.min_sqnr_db), "lift layers until each output has this; else exit with 3"},
+    {"--max-drop", "POINTS", COMPILE, set_tolerance, AT(max_drop), "likewise for the loss of --metric on --labels"},
+    {"--max-slowdown", "PERCENT", PASSES, set_max_slowdown, AT(compile.max_slowdown), "the time that lifting may add; default: 5, or any for a target"},
+    {"--overrides", "FILE", PASSES, set_text, AT(compile.overrides), "pin layers to float or INT8"},
     {"--max-samples", "N", DATA, set_count, AT(data.max_samples), "use only the first N samples"},
     {"--batch", "N", DATA | BENCH, set_count, AT(batch), "samples in one run, where the model leaves it free"},
     {"--threads", "N", DATA | BENCH, set_threads, AT(threads), "default: all that the process may use"},

@@ -1,0 +1,39 @@
+/* Mixed precision: what the choose-precision pass does, and what it found out. */
+#ifndef QCC_COMPILER_PRECISION_PRECISION_H
+#define QCC_COMPILER_PRECISION_PRECISION_H
+
+#include "compiler/compile.h"
+#include "compiler/fidelity.h"
+#include "compiler/precision/errors.h"
+#include "compiler/precision/lifting.h"
+#include "compiler/precision/overrides.h"
+
+typedef struct Precision {
+    Arena *arena;
+    const CompileOptions *options;
+    const Samples *samples;
+    const QuantizeOptions *quantize;
+    const DimBindings *typical;
+
+    /* From precision_prepare. */
+    Overrides overrides;
+    double float_score; /* with --max-drop, in points */
+
+    /* From precision_choose. */
+    Lifter lifter;    /* has no sites without real samples */
+    Plan start, plan; /* before and after lifting */
+} Precision;
+
+/* For the float graph, before calibration, so that bad overrides or labels fail soon. */
+bool precision_prepare(Precision *p, const Graph *g);
+/* A PassOptions.choose_precision, whose context is a Precision. */
+bool precision_choose(void *context, Graph *g);
+
+/* The estimated time that a plan adds to that without lifting, as a part of it. */
+double precision_slowdown(const Precision *p, const Plan *plan);
+/* The plan that is predicted to bring the outputs of the chosen one up to `db`; false if none is.
+ */
+bool precision_foresee(const Precision *p, const Fidelity *fidelity, double db, Plan *plan);
+LayerErrors precision_errors(const Precision *p, const Graph *original, const Fidelity *fidelity);
+
+#endif

@@ -321,7 +321,8 @@ bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
     Arena *arena = arena_create();
     Contents c = {.emitter = {.arena = arena,
                               .schedule = schedule_graph(arena, g, &options->typical, diag),
-                              .name = options->name},
+                              .name = options->name,
+                              .framing = options->framing},
                   .report = options->report,
                   .explanation = options->explanation};
     bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);

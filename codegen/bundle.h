@@ -3,13 +3,15 @@
 #define QCC_CODEGEN_BUNDLE_H
 
 #include "ir/graph.h"
+#include "qcc/frame.h"
 
 typedef struct {
     const char *folder;
-    const char *name;        /* a C identifier: NAME.c defines `const QccProgram NAME_program` */
-    const char *report;      /* the text of report.json */
-    DimBindings typical;     /* the values of symbols to pack weights for; others get a guess */
-    const char *explanation; /* the text of explain.json */
+    const char *name;          /* a C identifier: NAME.c defines `const QccProgram NAME_program` */
+    const char *report;        /* the text of report.json */
+    DimBindings typical;       /* the values of symbols to pack weights for; others get a guess */
+    const char *explanation;   /* the text of explain.json */
+    const QccFraming *framing; /* becomes NAME_framing; may be NULL */
 } BundleOptions;
 
 /* The same graph gives the same bytes. The bundle appears whole or not at all, and other files in

@@ -3,6 +3,7 @@
 #define QCC_CODEGEN_EMIT_H
 
 #include "codegen/schedule.h"
+#include "qcc/frame.h"
 
 /* Each starts with a comment of its own file name and this, which tells qcc's files from the
  * user's, and from copies under other names. */
@@ -12,14 +13,17 @@ typedef struct {
     Arena *arena;
     const Schedule *schedule;
     const char *name;
-    const char *tables; /* from emit_tables */
-    uint64_t checksum;  /* of the weights */
+    const char *tables;        /* from emit_tables */
+    uint64_t checksum;         /* of the weights */
+    const QccFraming *framing; /* may be NULL */
 } Emitter;
 
 /* The program's static tables as C, which do not depend on the bundle's name. */
 void emit_tables(const Emitter *e, FILE *out);
 
 void emit_source(const Emitter *e, FILE *out);
+/* Part of the source. */
+void emit_framing(const Emitter *e, FILE *out);
 void emit_header(const Emitter *e, FILE *out);
 void emit_cmake(const Emitter *e, FILE *out);
 void emit_make(const Emitter *e, FILE *out);

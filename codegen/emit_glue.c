@@ -51,6 +51,7 @@ void emit_header(const Emitter *e, FILE *out) {
             "/* @.h" EMIT_MARK " */\n"
             "#ifndef QCC_BUNDLE_@_H\n"
             "#define QCC_BUNDLE_@_H\n\n"
+            "#include <qcc/frame.h>\n"
             "#include <qcc/runtime.h>\n\n"
             "#ifdef __cplusplus\n"
             "extern \"C\" {\n"
@@ -58,6 +59,11 @@ void emit_header(const Emitter *e, FILE *out) {
             out);
     emit_ports(e, "input", p->inputs, p->input_count, out);
     emit_ports(e, "output", p->outputs, p->output_count, out);
+    if (e->framing)
+        fill_in(e,
+                "/* For qcc_frame_fit: the image options that the model was compiled with. */\n"
+                "extern const QccFraming @_framing;\n",
+                out);
     fill_in(
         e,
         "extern const QccProgram @_program;\n\n"

@@ -198,4 +198,6 @@ void emit_source(const Emitter *e, FILE *out) {
             "    .weights_checksum = UINT64_C(0x%016" PRIx64 "),\n"
             "};\n",
             e->schedule->program.weights_size, e->checksum);
+    if (e->framing)
+        emit_framing(e, out);
 }

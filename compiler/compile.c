@@ -3,6 +3,7 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "compiler/calibration.h"
+#include "compiler/frames.h"
 #include "compiler/inspect/explanation.h"
 #include "compiler/inspect/names.h"
 #include "compiler/inspect/page.h"
@@ -25,7 +26,7 @@ typedef struct {
     QuantizeOptions quantize;
     Precision precision;
     DimBindings typical;
-    bool stopped;
+    bool saw_photos, stopped;
 } Job;
 
 static Ports ports_of(Arena *arena, const Nodes *nodes) {
@@ -73,7 +74,9 @@ static bool import(Job *job) {
         return false;
     }
     job->graph = model.graph;
-    return names_check_focus(job->graph, job->options->model, &job->options->inspection.focus);
+    return names_check_focus(job->graph, job->options->model, &job->options->inspection.focus) &&
+           frames_take_bytes(job->graph, job->options->calibration.preprocess, job->options->model,
+                             job->diag);
 }
 
 /* Reads the first feed too, so that bad data fails before the passes take their time. */
@@ -85,6 +88,7 @@ static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     Feed feed;
     bool ok = samples_open(job->arena, samples, options, job->graph, diag) &&
               samples_read(samples, PART_TUNING, 0, arena, &feed, diag);
+    job->saw_photos = ok && feed.placements && !samples->is_random;
     job->typical = samples_typical(job->arena, &samples->inputs, ok ? &feed : NULL);
     arena_free(arena);
     return ok;
@@ -254,8 +258,11 @@ static Outcome deliver(Job *job, const char *name) {
         return OUTCOME_FAILED;
     if (!summary_meets_target(&report, job->diag))
         return OUTCOME_GATE_MISSED;
-    BundleOptions bundle = {options->folder, report.name, report_json(job->arena, &report),
-                            job->typical, page.explanation};
+    Ports inputs = graph_input_ports(job->arena, job->graph);
+    const QccFraming *framing =
+        frames_framing(job->arena, &inputs, options->calibration.preprocess, job->saw_photos);
+    BundleOptions bundle = {options->folder, report.name,      report_json(job->arena, &report),
+                            job->typical,    page.explanation, framing};
     if (!bundle_write(job->graph, &bundle, job->diag))
         return OUTCOME_FAILED;
     if (options->summary)

@@ -5,6 +5,7 @@
 
 #include "ir/diag.h"
 #include "ir/type.h"
+#include "qcc/frame.h"
 
 #include <jansson.h>
 
@@ -31,14 +32,6 @@ typedef struct {
     int batch_limit; /* with `batch` 0, longer arrays go in feeds of this many; 0: no limit */
 } DataOptions;
 
-/* Where a photo lies in its tensor: scaled to `height` by `width`, with its corner at `top` and
- * `left` of the canvas. A crop makes those negative. */
-typedef struct {
-    int photo_height, photo_width;
-    int height, width, top, left;
-    int canvas_height, canvas_width;
-} Placement;
-
 /* The inputs of one run. */
 typedef struct {
     const Tensor *tensors;    /* one for each input, of a shape that the model takes */
@@ -46,7 +39,7 @@ typedef struct {
     int samples;              /* real ones: a fixed batch size is filled up by repeating the last */
     int rows;                 /* the batch size fed */
     const char *const *files; /* for each sample, where it came from */
-    const Placement *placements; /* for each sample; NULL unless they are images */
+    const QccPlacement *placements; /* for each sample; NULL unless they are images */
 } Feed;
 
 typedef struct Dataset Dataset;

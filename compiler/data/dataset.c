@@ -35,9 +35,6 @@ static bool attach_flag(Dataset *d, const FeedValue *flag) {
 
 static bool start_tracks(Dataset *d, const Ports *inputs) {
     const Preprocess *settings = d->tracks.options.preprocess;
-    bool told_the_scale = false;
-    for (int i = 0; i < inputs->count; i++)
-        told_the_scale |= photo_describes(&inputs->items[i]);
     for (int i = 0; i < inputs->count; i++) {
         Track *track = &d->tracks.items[i];
         track->port = arena_copy(d->tracks.arena, &inputs->items[i], sizeof(Port));
@@ -46,8 +43,7 @@ static bool start_tracks(Dataset *d, const Ports *inputs) {
             return diag_error(d->tracks.diag, "input '%s' has no shape; give it with --input-shape",
                               track->port->name);
         track->batched = t->rank > 0 && !dim_is(t->dim[0], 0);
-        track->takes_photos = photo_format(t, settings, &track->photo);
-        track->photo.keeps_origin = told_the_scale;
+        track->takes_photos = photo_input(inputs, i, settings, &track->photo);
     }
     for (int i = 0; i < settings->feeds.count; i++)
         if (!attach_flag(d, &settings->feeds.items[i]))
@@ -274,8 +270,8 @@ static bool check_symbols(const Dataset *d, const Feed *feed, Arena *arena, Diag
     return true;
 }
 
-static const Placement *placements_of(Arena *arena, const Dataset *d, Span span) {
-    Placement *placements = NEW_ARRAY(arena, Placement, span.samples);
+static const QccPlacement *placements_of(Arena *arena, const Dataset *d, Span span) {
+    QccPlacement *placements = NEW_ARRAY(arena, QccPlacement, span.samples);
     for (int64_t i = 0; d->lead && i < span.samples; i++) {
         placements[i] = track_item(d->lead, span.first + i)->placement;
         if (!placements[i].height)

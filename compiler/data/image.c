@@ -72,13 +72,3 @@ bool image_read(Arena *arena, const char *path, Image *image, Diag *diag) {
 bool image_read_size(const char *path, Image *image, Diag *diag) {
     return image_read(NULL, path, image, diag);
 }
-
-Image image_to_gray(Arena *arena, const Image *rgb) {
-    Image gray = image_create(arena, rgb->height, rgb->width, 1);
-    for (int64_t i = 0; i < (int64_t)gray.height * gray.width; i++) {
-        /* BT.601 luma in 16-bit fixed point. */
-        const uint8_t *p = rgb->pixels + 3 * i;
-        gray.pixels[i] = (uint8_t)((p[0] * 19595 + p[1] * 38470 + p[2] * 7471 + 32768) >> 16);
-    }
-    return gray;
-}

@@ -12,16 +12,11 @@ typedef struct {
 
 #define IMAGE_MAX_PIXELS ((int64_t)1 << 28)
 
-typedef enum { FILTER_BILINEAR, FILTER_BICUBIC } Filter;
-
 /* Gives RGB. Alpha is dropped, and the EXIF orientation is applied. */
 bool image_read(Arena *arena, const char *path, Image *image, Diag *diag);
 /* The size that image_read would give, without the pixels. */
 bool image_read_size(const char *path, Image *image, Diag *diag);
 Image image_create(Arena *arena, int height, int width, int channels);
-Image image_to_gray(Arena *arena, const Image *rgb);
-/* Antialiased, with the same bytes as Pillow's resize. */
-Image image_resize(Arena *arena, const Image *image, int height, int width, Filter filter);
 
 /* Between image.c and the decoders. */
 typedef struct {

@@ -37,7 +37,7 @@ static bool parse_pixels(Arena *arena, const Setting *s, const char *text, void 
 }
 
 static bool parse_size(Arena *arena, const Setting *s, const char *text, void *field) {
-    Size *size = field;
+    QccSize *size = field;
     char *end;
     size->width = 0;
     return parse_side(text, &end, &size->height) &&
@@ -85,7 +85,7 @@ static json_t *pixels_to_json(const Setting *s, const void *field) {
 
 static json_t *size_to_json(const Setting *s, const void *field) {
     (void)s;
-    const Size *size = field;
+    const QccSize *size = field;
     return size->width ? json_pack("[ii]", size->height, size->width) : json_integer(size->height);
 }
 
@@ -103,7 +103,7 @@ static json_t *channels_to_json(const Setting *s, const void *field) {
 }
 
 static const Kind pixels = {sizeof(int), parse_pixels, pixels_to_json};
-static const Kind size = {sizeof(Size), parse_size, size_to_json};
+static const Kind size = {sizeof(QccSize), parse_size, size_to_json};
 static const Kind choice = {sizeof(int), parse_choice, choice_to_json};
 static const Kind channels = {sizeof(ChannelValues), parse_channels, channels_to_json};
 
@@ -119,6 +119,7 @@ static const Setting settings[] = {
     {"color", &choice, AT(color), "rgb, bgr or gray", {"rgb", "bgr", "gray"}},
     {"layout", &choice, AT(layout), "nchw or nhwc", {"nchw", "nhwc"}},
     {"filter", &choice, AT(filter), "bilinear or bicubic", {"bilinear", "bicubic"}},
+    {"input-type", &choice, AT(input_type), "f32 or u8", {"f32", "u8"}},
     {"min-width", &pixels, AT(min_width), PIXELS},
     {"max-side", &pixels, AT(max_side), PIXELS},
     {"multiple", &pixels, AT(multiple), PIXELS},
@@ -131,6 +132,13 @@ static const Setting settings[] = {
 static const void *field_if_set(const Preprocess *p, const Setting *s) {
     const void *field = (const char *)p + s->offset;
     return *(const int *)field ? field : NULL;
+}
+
+bool preprocess_is_for_images(const Preprocess *p) {
+    for (const Setting *s = settings; s < settings + COUNT(settings); s++)
+        if (field_if_set(p, s))
+            return true;
+    return false;
 }
 
 static FeedValue *find_feed(const Preprocess *p, const char *name) {

@@ -4,14 +4,9 @@
 
 #include "compiler/data/data.h"
 
-typedef enum { FIT_UNSET, FIT_STRETCH, FIT_HEIGHT, FIT_LETTERBOX } Fit;
+typedef enum { INPUT_UNSET, INPUT_F32, INPUT_U8 } InputType;
 typedef enum { COLOR_UNSET, COLOR_RGB, COLOR_BGR, COLOR_GRAY } Color;
 typedef enum { LAYOUT_UNSET, LAYOUT_NCHW, LAYOUT_NHWC } ImageLayout;
-
-/* "N" leaves the width 0. */
-typedef struct {
-    int height, width;
-} Size;
 
 /* One for all channels, or one for each. */
 typedef struct {
@@ -27,10 +22,11 @@ typedef struct {
 
 /* All zeros gives the defaults. */
 struct Preprocess {
-    Size resize, crop;
-    Size default_size;      /* without `resize`, for the extents that the model leaves free */
-    int fit, color, layout; /* of the enums above */
-    int filter;             /* 0, or a Filter + 1 */
+    QccSize resize, crop; /* "N" leaves the width 0 */
+    QccSize default_size; /* without `resize`, for the extents that the model leaves free */
+    int fit;              /* a QccFit */
+    int color, layout, input_type; /* of the enums above */
+    int filter;                    /* 0, or a QccFilter + 1 */
     int min_width, max_side, multiple;
     ChannelValues mean, std, pad_color;
     LIST(FeedValue) feeds;
@@ -45,6 +41,12 @@ typedef struct {
 } SpelledSetting;
 typedef LIST(SpelledSetting) Spelled;
 Spelled preprocess_spell(Arena *arena, const Preprocess *p);
+/* Whether any setting but a feed is given. */
+bool preprocess_is_for_images(const Preprocess *p);
+/* Whether the model itself normalises an input of this type, as after --input-type u8. */
+static inline bool preprocess_is_compiled_in(const Preprocess *p, Elem elem) {
+    return p->input_type == INPUT_U8 && elem == ELEM_U8;
+}
 /* Fills in what `p` leaves unset. */
 void preprocess_inherit(Arena *arena, Preprocess *p, const Preprocess *defaults);
 bool preprocess_from_json(Arena *arena, json_t *json, Preprocess *p, Diag *diag);

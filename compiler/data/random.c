@@ -18,12 +18,12 @@ static int64_t choose_extent(Tracks *tracks, DimBindings *chosen, Dim d, int64_t
 
 static Item random_item(Tracks *tracks, const Track *track, DimBindings *chosen) {
     const Type *t = &track->port->type;
-    const PhotoFormat *f = &track->photo;
+    const QccFraming *f = &track->photo;
     bool is_photo = track->takes_photos && t->rank == 4;
     Item item = {ITEM_RANDOM, "random", .batch = 1};
-    Placement p = {.canvas_height = IMAGE_SIDE, .canvas_width = IMAGE_SIDE};
+    QccPlacement p = {.canvas_height = IMAGE_SIDE, .canvas_width = IMAGE_SIDE};
     if (is_photo)
-        photo_place(f, IMAGE_SIDE, IMAGE_SIDE, &p);
+        qcc_frame_prepare(f, &(QccFrame){NULL, IMAGE_SIDE, IMAGE_SIDE}, &(QccTensor){0}, &p, NULL);
     for (int i = track->batched; i < t->rank; i++) {
         int64_t wish = !is_photo              ? LENGTH
                        : i == f->channel_axis ? f->channels
@@ -33,7 +33,7 @@ static Item random_item(Tracks *tracks, const Track *track, DimBindings *chosen)
     }
     if (is_photo) {
         int height = (int)item.shape[f->height_axis], width = (int)item.shape[f->height_axis + 1];
-        item.placement = (Placement){height, width, height, width, 0, 0, height, width};
+        item.placement = (QccPlacement){height, width, height, width, 0, 0, height, width};
     }
     return item;
 }

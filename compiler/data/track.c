@@ -1,5 +1,7 @@
 #include "compiler/data/track.h"
 
+#include "compiler/data/image.h"
+
 #include <string.h>
 
 int64_t track_fixed_batch(const Track *track) {
@@ -69,7 +71,7 @@ static bool fit_transposed(const Track *track, const Array *a, Item *item) {
     int64_t shape[ARRAY_MAX_RANK];
     memcpy(shape, a->shape, sizeof shape);
     const int64_t *from = a->shape + a->rank - 3;
-    bool last = track->takes_photos && track->photo.channels_last;
+    bool last = track->takes_photos && track->photo.channel_axis == 3;
     for (int i = 0; i < 3; i++)
         shape[a->rank - 3 + i] = from[(i + (last ? 1 : 2)) % 3];
     item->axes = last ? AXES_CHANNELS_TO_BACK : AXES_CHANNELS_TO_FRONT;
@@ -112,7 +114,9 @@ static bool check_photo_settings(Tracks *tracks, const Track *track, const char 
     const char *problem = NULL;
     if (!track->takes_photos)
         problem = "that is not an image of 1 or 3 channels; give arrays instead";
-    else if (track->port->type.elem != ELEM_F32 && (s->mean.count || s->std.count))
+    else if (track->port->type.elem != ELEM_F32 &&
+             !preprocess_is_compiled_in(s, track->port->type.elem) &&
+             (s->mean.count || s->std.count))
         problem = "integers cannot take --mean or --std";
     else if (s->mean.count > track->photo.channels || s->std.count > track->photo.channels)
         problem = "one channel takes one --mean and one --std";
@@ -122,22 +126,17 @@ static bool check_photo_settings(Tracks *tracks, const Track *track, const char 
 }
 
 bool track_add_image(Tracks *tracks, Track *track, const char *path) {
-    const PhotoFormat *f = &track->photo;
-    Item item = {ITEM_IMAGE, path, .samples = 1, .batch = 1, .shape = {1}};
-    Placement *p = &item.placement;
+    const QccFraming *f = &track->photo;
+    Item item = {ITEM_IMAGE, path, .samples = 1, .batch = 1};
+    QccPlacement *p = &item.placement;
     Image image;
     if (!image_read_size(path, &image, tracks->diag) || !check_photo_settings(tracks, track, path))
         return false;
-    track->batched = f->batched;
-    bool placed = photo_place(f, image.height, image.width, p);
-    if (f->channel_axis >= 0)
-        item.shape[f->channel_axis] = f->channels;
-    if (f->height_axis >= 0) {
-        item.shape[f->height_axis] = p->canvas_height;
-        item.shape[f->height_axis + 1] = p->canvas_width;
-    } else {
-        item.shape[1] = (int64_t)p->canvas_height * p->canvas_width;
-    }
+    track->batched = f->rank != 3 || f->channel_axis < 0;
+    QccTensor sample = {0};
+    bool placed = qcc_frame_prepare(f, &(QccFrame){NULL, image.height, image.width}, &sample, p,
+                                    NULL) == QCC_OK;
+    memcpy(item.shape, sample.shape, sizeof sample.shape);
     if (!placed || !takes_shape(track, item.shape)) {
         diag_file_error(tracks->diag, path, "the %dx%d image becomes %dx%d, %s input '%s', %s",
                         image.height, image.width, p->canvas_height, p->canvas_width,
@@ -166,8 +165,12 @@ static bool read_image(const Track *track, const Item *item, Arena *arena, Tenso
     Image image;
     if (!image_read(arena, item->path, &image, diag))
         return false;
-    photo_render(arena, &track->photo, &item->placement, image, out);
-    return true;
+    QccFrame frame = {image.pixels, image.height, image.width, 0,
+                      image.channels == 1 ? QCC_PIXELS_GRAY : QCC_PIXELS_RGB};
+    QccTensor sample = {out->data, .capacity = (size_t)tensor_elements(out)};
+    QccError error;
+    return qcc_frame_fit(&track->photo, &frame, &sample, NULL, &error) == QCC_OK ||
+           diag_file_error(diag, item->path, "%s", error.message);
 }
 
 /* Fills `out` from one item, starting at the track's sample `first`. */

@@ -16,7 +16,7 @@ typedef struct {
     int64_t shape[MAX_RANK]; /* of the input, but for the batch axis */
     const Array *array;
     AxisChange axes;
-    Placement placement;
+    QccPlacement placement;
 } Item;
 
 typedef enum {
@@ -32,7 +32,7 @@ typedef struct {
     Role role;
     bool batched; /* axis 0 counts samples */
     bool takes_photos;
-    PhotoFormat photo;
+    QccFraming photo;
     const FeedValue *flag;
     LIST(Item) items;
     int64_t samples;

@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
     Boxes truth, found;
     bool truth_in_fractions;
-    Placement *placements;  /* for each sample */
-    LIST(Category) classes; /* those with a true box */
+    QccPlacement *placements; /* for each sample */
+    LIST(Category) classes;   /* those with a true box */
 } Detections;
 
 static bool suits(const Type *t) {
@@ -46,7 +46,7 @@ static bool start(Scoring *s) {
         return diag_file_error(s->diag, s->runner->path,
                                "output '%s' is %s; map needs rows of class, score, x1, y1, x2, y2",
                                port->name, type_text(s->arena, &port->type));
-    d->placements = NEW_ARRAY(s->arena, Placement, s->samples);
+    d->placements = NEW_ARRAY(s->arena, QccPlacement, s->samples);
     return boxes_read(s, &d->truth, &d->truth_in_fractions);
 }
 
@@ -91,16 +91,16 @@ static BoxUnits find_units(const Scoring *s, const Boxes *found) {
 
 static void to_photo_pixels(Detections *d, BoxUnits units) {
     for (int i = 0; d->truth_in_fractions && i < 4 * d->truth.count; i++) {
-        const Placement *p = &d->placements[d->truth.items[i / 4].sample];
-        d->truth.items[i / 4].corners[i % 4] *= i % 2 ? p->photo_height : p->photo_width;
+        const QccPlacement *p = &d->placements[d->truth.items[i / 4].sample];
+        d->truth.items[i / 4].corners[i % 4] *= i % 2 ? p->frame_height : p->frame_width;
     }
     for (int i = 0; units != BOXES_PHOTO && i < 4 * d->found.count; i++) {
-        const Placement *p = &d->placements[d->found.items[i / 4].sample];
+        const QccPlacement *p = &d->placements[d->found.items[i / 4].sample];
         double *v = &d->found.items[i / 4].corners[i % 4];
         if (units == BOXES_FRACTION)
             *v *= i % 2 ? p->canvas_height : p->canvas_width;
-        *v = i % 2 ? (*v - p->top) * p->photo_height / p->height
-                   : (*v - p->left) * p->photo_width / p->width;
+        *v = i % 2 ? (*v - p->top) * p->frame_height / p->height
+                   : (*v - p->left) * p->frame_width / p->width;
     }
 }
 

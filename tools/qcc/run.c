@@ -7,9 +7,24 @@
 
 #include <string.h>
 
+static bool changes(const ChannelValues *given, const ChannelValues *own) {
+    bool same = given->count == own->count;
+    for (int i = 0; same && i < given->count; i++)
+        same = given->items[i] == own->items[i];
+    return given->count && !same;
+}
+
 Dataset *open_data(Arguments *a, const Runner *runner) {
     if (runner->timing_only)
         diag_warning(a->diag, "%s was calibrated on random data, for timing only", runner->path);
+    const Preprocess *own = &runner->preprocess;
+    if (own->input_type == INPUT_U8 &&
+        (changes(&a->preprocess.mean, &own->mean) || changes(&a->preprocess.std, &own->std))) {
+        diag_file_error(a->diag, runner->path,
+                        "has --mean and --std compiled in, by --input-type u8");
+        diag_note(a->diag, "leave them out here, or compile the model again with the new ones");
+        return NULL;
+    }
     preprocess_inherit(a->arena, &a->preprocess, &runner->preprocess);
     return dataset_open(a->arena, &a->data, &runner->inputs, a->diag);
 }

@@ -55,6 +55,12 @@ QCC_INLINE uint8_t qcc_quantize(float x, float inverse_scale, int zero_point) {
     return (uint8_t)(q < 255 ? q : 255);
 }
 
+enum { QCC_MAX_PIXEL_CHANNELS = 4 };
+
+QCC_INLINE float qcc_normalize_pixel(int byte, float mean, float std) {
+    return ((float)byte / 255 - mean) / std;
+}
+
 /* The scale that takes the greatest magnitude to 127; NaN if there is a NaN. */
 QCC_INLINE float qcc_symmetric_scale(const float *x, int64_t count) {
     /* Magnitudes are ordered as their bits are. The floor keeps the inverse finite. */

@@ -1,7 +1,9 @@
 /* The files that people pass in place of a model. */
 #include "compiler/import/foreign.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAGIC(text) .magic = (text), .length = sizeof(text) - 1
 
@@ -47,6 +49,25 @@ static const Foreign foreigners[] = {
     {"a pickle, such as a PyTorch checkpoint", from_torch, MAGIC("\x80\x02")},
     {"a pickle, such as a PyTorch checkpoint", from_torch, MAGIC("\x80\x04")},
 };
+
+bool foreign_read_start(Arena *arena, const char *path, Bytes *start, Diag *diag) {
+    enum { START_BYTES = 4096 };
+    uint8_t *data = arena_alloc(arena, START_BYTES + 1, 1);
+    *start = (Bytes){data, 0};
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return diag_file_error(diag, path, "is a device or a pipe, where a model was expected");
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    start->size = fread(data, 1, START_BYTES, stream);
+    fclose(stream);
+    return true;
+}
 
 static bool matches(const Foreign *f, const char *path, Bytes start) {
     if (f->extension && !path_has_extension(path, f->extension))

@@ -2,10 +2,8 @@
 #include "compiler/import/foreign.h"
 #include "grammar/qir.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define FORMAT(name) extern const Format name##_format;
 #include "compiler/import/formats.def"
@@ -16,25 +14,6 @@ const Format *const import_formats[] = {
 #include "compiler/import/formats.def"
 #undef FORMAT
     NULL};
-
-static bool read_start(Arena *arena, const char *path, Bytes *start, Diag *diag) {
-    enum { START_BYTES = 4096 };
-    uint8_t *data = arena_alloc(arena, START_BYTES + 1, 1);
-    *start = (Bytes){data, 0};
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return true;
-    if (!S_ISREG(status.st_mode))
-        return diag_file_error(diag, path, "is a device or a pipe, where a model was expected");
-    FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
-    start->size = fread(data, 1, START_BYTES, stream);
-    fclose(stream);
-    return true;
-}
 
 static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -105,7 +84,7 @@ static bool import_source(Arena *arena, Arena *scratch, const Format *format, co
 static bool import_file(Arena *arena, Arena *scratch, const char *path,
                         const ImportOptions *options, Model *model, Diag *diag) {
     Bytes start;
-    if (!read_start(scratch, path, &start, diag))
+    if (!foreign_read_start(scratch, path, &start, diag))
         return false;
     if (start.size && qir_recognise(start))
         return import_qir(arena, path, options, model, diag);

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
 from tensorflow_graphs import assert_matches, graph_of, save, tensorflow_outputs, v1, weights
 
 X = weights(3, 4)

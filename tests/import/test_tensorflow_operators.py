@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow_graphs import assert_matches, graph_of, save, tensorflow_outputs, v1, weights
 
 from harness import ROOT
+from tensorflow_graphs import assert_matches, graph_of, save, tensorflow_outputs, v1, weights
 
 ops = tf.raw_ops
 

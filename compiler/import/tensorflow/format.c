@@ -54,26 +54,37 @@ static bool recognise(const char *path, Bytes start) {
     return starts_as_binary(start) || starts_as_text(path, start);
 }
 
-static const Tf__Graph *read_graph(Arena *arena, const char *path, bool *binary, Diag *diag) {
+static Tf__Graph *parse(Arena *arena, const char *path, Bytes bytes, bool binary, Diag *diag) {
+    if (!binary)
+        return protobuf_text_parse(arena, &tf__graph__descriptor, path, bytes, diag);
+    Tf__Graph *graph = stored_message(arena, &tf__graph__descriptor, bytes);
+    /* That fails too, and says why. */
+    return graph
+               ? graph
+               : stored_message_file(arena, &tf__graph__descriptor, path, "TensorFlow graph", diag);
+}
+
+Tf__Graph *tf_read_graph(Arena *arena, const char *path, bool binary, Diag *diag) {
     Arena *file = arena_create();
     Bytes bytes;
-    const Tf__Graph *graph = NULL;
-    *binary = false;
+    Tf__Graph *graph = NULL;
     if (file_read(file, path, &bytes, diag)) {
-        *binary = starts_as_binary(bytes);
-        graph = *binary ? stored_message(arena, &tf__graph__descriptor, bytes)
-                        : protobuf_text_parse(arena, &tf__graph__descriptor, path, bytes, diag);
+        if (starts_as_binary(bytes) ? !binary : binary && starts_as_text(path, bytes))
+            diag_file_error(diag, path, "is a GraphDef %s, where one %s was expected",
+                            binary ? "as text" : "in binary", binary ? "in binary" : "as text");
+        else
+            graph = parse(arena, path, bytes, binary, diag);
     }
     arena_free(file);
-    /* That fails too, and says why. */
-    if (*binary && !graph)
-        graph = stored_message_file(arena, &tf__graph__descriptor, path, "TensorFlow graph", diag);
     return graph;
 }
 
 static bool read_model(Arena *arena, const char *path, Source *source, Model *model, Diag *diag) {
-    bool binary;
-    const Tf__Graph *graph = read_graph(arena, path, &binary, diag);
+    Arena *file = arena_create();
+    Bytes bytes;
+    bool read = file_read(file, path, &bytes, diag), binary = read && starts_as_binary(bytes);
+    const Tf__Graph *graph = read ? parse(arena, path, bytes, binary, diag) : NULL;
+    arena_free(file);
     if (!graph || !tf_read_nodes(arena, graph, source, diag))
         return false;
     model->detail = binary ? "GraphDef" : "GraphDef as text";
@@ -86,14 +97,15 @@ static bool read_model(Arena *arena, const char *path, Source *source, Model *mo
 static bool rewrite(Arena *arena, Source *source, const ImportOptions *options, Diag *diag) {
     TfGraph g = tf_graph_open(arena, source);
     tf_choose_outputs(&g);
+    tf_lift_quantized(&g);
     tf_rewrite_idioms(&g);
     tf_settle_inputs(&g, options, diag);
     return true;
 }
 
-static const ImportRow *const tables[] = {tf_elementwise_rows, tf_structure_rows, tf_shape_rows,
-                                          tf_index_rows,       tf_layer_rows,     tf_reduce_rows,
-                                          tf_image_rows,       tf_detection_rows, NULL};
+static const ImportRow *const tables[] = {
+    tf_elementwise_rows, tf_structure_rows, tf_shape_rows,     tf_index_rows,     tf_layer_rows,
+    tf_reduce_rows,      tf_image_rows,     tf_detection_rows, tf_quantized_rows, NULL};
 
 const Format tensorflow_format = {.name = "tensorflow",
                                   .title = "TensorFlow",

@@ -12,14 +12,18 @@ TfGraph tf_graph_open(Arena *arena, Source *source) {
     return g;
 }
 
-bool tf_is(const SourceNode *node, const char *ops) {
-    for (const char *op = ops; node && *op; op += strspn(op, " *")) {
-        size_t length = strcspn(op, " *");
-        if (strncmp(node->op, op, length) == 0 && (op[length] == '*' || !node->op[length]))
+bool tf_op_is(const char *op, const char *ops) {
+    for (const char *word = ops; *word; word += strspn(word, " *")) {
+        size_t length = strcspn(word, " *");
+        if (strncmp(op, word, length) == 0 && (word[length] == '*' || !op[length]))
             return true;
-        op += length;
+        word += length;
     }
     return false;
+}
+
+bool tf_is(const SourceNode *node, const char *ops) {
+    return node && tf_op_is(node->op, ops);
 }
 
 const char *tf_input(const SourceNode *node, int index) {

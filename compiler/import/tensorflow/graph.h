@@ -7,6 +7,11 @@
 #include "ir/map.h"
 #include "tensorflow.pb-c.h"
 
+/* format.c */
+
+/* Reads a file that is known to be binary, or text. NULL after an error. */
+Tf__Graph *tf_read_graph(Arena *arena, const char *path, bool binary, Diag *diag);
+
 /* tensor.c */
 
 /* Returns why qcc cannot hold the tensor, or NULL. A short list of values may stand for many:
@@ -20,6 +25,9 @@ SourceTensor tf_declare(Arena *arena, const char *name, int64_t type, const Tf__
 
 bool tf_read_nodes(Arena *arena, const Tf__Graph *graph, Source *source, Diag *diag);
 const char *tf_tensor_name(Arena *arena, const char *name);
+/* NULL if the node has no such attribute. */
+const Tf__Value *tf_attr(const Tf__Node *def, const char *key);
+const char *tf_text(Arena *arena, ProtobufCBinaryData bytes);
 
 /* graph.c */
 
@@ -32,6 +40,7 @@ typedef struct {
 TfGraph tf_graph_open(Arena *arena, Source *source);
 /* `ops` holds names between spaces; one that ends in '*' is a prefix. Accepts a NULL node. */
 bool tf_is(const SourceNode *node, const char *ops);
+bool tf_op_is(const char *op, const char *ops);
 /* Empty if there is no such operand, or no node. */
 const char *tf_input(const SourceNode *node, int index);
 /* The node that makes an operand, looking through Identity. NULL if there is none, or no node. */
@@ -45,6 +54,9 @@ bool tf_is_effect(const SourceNode *node);
 typedef LIST(SourceNode *) SourceNodes;
 /* From each tensor to the SourceNodes that have it as an operand. */
 Map tf_readers(const TfGraph *g);
+
+/* lift.c: turns eight-bit operators into float ones. It adds nodes, and so opens `g` again. */
+void tf_lift_quantized(TfGraph *g);
 
 /* idioms.c: drops dropout and joins dilated convolutions, in subgraphs too. */
 void tf_rewrite_idioms(const TfGraph *g);

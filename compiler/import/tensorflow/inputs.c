@@ -48,8 +48,9 @@ static bool shape_from_layer(const TfGraph *g, const SourceNode *node, Type *typ
 static bool keeps_shape(const SourceNode *node, const char *tensor) {
     return tf_is(node, "Add AddV2 Sub Mul Div RealDiv Maximum Minimum") ||
            (strcmp(tf_input(node, 0), tensor) == 0 &&
-            tf_is(node, "Identity Cast BiasAdd Relu Relu6 Sigmoid Tanh ClipByValue Pad PadV2 "
-                        "MirrorPad ReverseV2 StopGradient"));
+            tf_is(node,
+                  "Identity Cast BiasAdd Relu Relu6 Sigmoid Tanh ClipByValue Pad PadV2 "
+                  "MirrorPad ReverseV2 StopGradient Dequantize FakeQuant* QuantizeAndDequantize*"));
 }
 
 /* Searches forward, nearest nodes first. */

@@ -64,7 +64,11 @@ static const char *resolve(const Reader *r, const Body *body, const char *text) 
     return result_name(r->arena, node, *colon ? result_position(colon + 1) + index : 0);
 }
 
-static const Tf__Value *find_value(const Tf__Node *def, const char *key) {
+const char *tf_text(Arena *arena, ProtobufCBinaryData bytes) {
+    return bytes.len ? arena_strndup(arena, (const char *)bytes.data, bytes.len) : "";
+}
+
+const Tf__Value *tf_attr(const Tf__Node *def, const char *key) {
     for (size_t i = def->n_attr; i-- > 0;)
         if (def->attr[i]->key && strcmp(def->attr[i]->key, key) == 0)
             return def->attr[i]->value;
@@ -83,15 +87,16 @@ static void read_list(Arena *arena, const Tf__List *list, SourceAttr *attr) {
                  : list->n_b  ? widened(arena, list->b, list->n_b)
                               : (Ints){(int)list->n_i, list->i};
     attr->floats = (Floats){(int)list->n_f, list->f};
-    attr->strings = (Strings){(const char **)list->s, (int)list->n_s, (int)list->n_s};
+    for (size_t i = 0; i < list->n_s; i++)
+        LIST_PUSH(arena, &attr->strings, tf_text(arena, list->s[i]));
 }
 
 static SourceAttr read_attr(Reader *r, const char *name, const Tf__Value *v) {
     SourceAttr attr = {name};
     if (v->list)
         read_list(r->arena, v->list, &attr);
-    else if (v->s)
-        LIST_PUSH(r->arena, &attr.strings, v->s);
+    else if (v->has_s)
+        LIST_PUSH(r->arena, &attr.strings, tf_text(r->arena, v->s));
     else if (v->has_i)
         attr.ints = (Ints){1, &v->i};
     else if (v->has_f)
@@ -189,7 +194,7 @@ static int64_t type_of(const Tf__Node *def, size_t result) {
     static const char *const keys[] = {"dtype",       "DstT",         "out_type",
                                        "output_type", "output_types", "T"};
     for (int i = 0; i < COUNT(keys); i++) {
-        const Tf__Value *v = find_value(def, keys[i]);
+        const Tf__Value *v = tf_attr(def, keys[i]);
         if (v && (v->has_type || (v->list && result < v->list->n_type)))
             return v->has_type ? v->type : v->list->type[result];
     }
@@ -197,13 +202,13 @@ static int64_t type_of(const Tf__Node *def, size_t result) {
 }
 
 static const Tf__Shape *noted_shape(const Tf__Node *def, size_t result) {
-    const Tf__Value *v = find_value(def, "_output_shapes");
-    v = v ? v : find_value(def, "output_shapes");
+    const Tf__Value *v = tf_attr(def, "_output_shapes");
+    v = v ? v : tf_attr(def, "output_shapes");
     return v && v->list && result < v->list->n_shape ? v->list->shape[result] : NULL;
 }
 
 static void read_placeholder(Reader *r, Source *source, const Tf__Node *def) {
-    const Tf__Value *v = find_value(def, "shape");
+    const Tf__Value *v = tf_attr(def, "shape");
     const Tf__Shape *shape = v ? v->shape : NULL;
     if (!shape || shape->unknown_rank ||
         (!shape->n_dim && source->version <= LAST_AMBIGUOUS_PRODUCER))

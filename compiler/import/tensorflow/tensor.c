@@ -9,12 +9,14 @@ bool tf_stored_type(int64_t number, StoredType *type) {
         Tf__Type number;
         StoredType type;
     } types[] = {
-        {TF__TYPE__DT_FLOAT, STORED_F32}, {TF__TYPE__DT_DOUBLE, STORED_F64},
-        {TF__TYPE__DT_HALF, STORED_F16},  {TF__TYPE__DT_BFLOAT16, STORED_BF16},
-        {TF__TYPE__DT_INT8, STORED_I8},   {TF__TYPE__DT_UINT8, STORED_U8},
-        {TF__TYPE__DT_INT16, STORED_I16}, {TF__TYPE__DT_UINT16, STORED_U16},
-        {TF__TYPE__DT_INT32, STORED_I32}, {TF__TYPE__DT_UINT32, STORED_U32},
-        {TF__TYPE__DT_INT64, STORED_I64}, {TF__TYPE__DT_BOOL, STORED_BOOL},
+        {TF__TYPE__DT_FLOAT, STORED_F32},  {TF__TYPE__DT_DOUBLE, STORED_F64},
+        {TF__TYPE__DT_HALF, STORED_F16},   {TF__TYPE__DT_BFLOAT16, STORED_BF16},
+        {TF__TYPE__DT_INT8, STORED_I8},    {TF__TYPE__DT_UINT8, STORED_U8},
+        {TF__TYPE__DT_INT16, STORED_I16},  {TF__TYPE__DT_UINT16, STORED_U16},
+        {TF__TYPE__DT_INT32, STORED_I32},  {TF__TYPE__DT_UINT32, STORED_U32},
+        {TF__TYPE__DT_INT64, STORED_I64},  {TF__TYPE__DT_BOOL, STORED_BOOL},
+        {TF__TYPE__DT_QINT8, STORED_I8},   {TF__TYPE__DT_QUINT8, STORED_U8},
+        {TF__TYPE__DT_QINT32, STORED_I32},
     };
     for (int i = 0; i < COUNT(types); i++)
         if (types[i].number == number) {

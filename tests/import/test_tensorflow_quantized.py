@@ -1,0 +1,130 @@
+"""TensorFlow graphs that are already quantized."""
+
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from graph_tools import (
+    MODES,
+    const,
+    fake_quant,
+    fallback,
+    fed,
+    input_range,
+    raw,
+    rewritten,
+    small_network,
+    with_batch_norm,
+)
+from harness import file_name, sqnr_db
+from tensorflow_corpus import digits
+from tensorflow_graphs import assert_matches, graph_of, load, save, tensorflow_outputs, weights
+
+
+def int8_share(bundle):
+    return json.loads((bundle / "report.json").read_text())["int8_mac_share"]
+
+
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "round"])
+def test_a_rewritten_graph_is_lifted_and_quantized_again(qcc, tmp_path, mode):
+    graph, inputs = small_network(), {"x": weights(16, 8, 8, 3)}
+    rewritten(tmp_path, graph, mode)
+    bundle = qcc.compile(tmp_path / "out.pb", tmp_path / "bundle", calib=inputs)
+    assert int8_share(bundle) == 1
+    assert sqnr_db(tensorflow_outputs(graph, inputs, ["y"])["y"], qcc.run(bundle, inputs)["y"]) > 28
+
+
+def on_grid(*shape):
+    """Numbers that 8 bits hold exactly, so that lifting gives the float graph back."""
+    codes = np.random.default_rng(shape).integers(0, 256, shape)
+    codes.flat[:2] = 0, 255
+    return (codes.astype(np.float32) - 100) / 64
+
+
+@pytest.mark.parametrize(
+    ("flags", "finish", "meaning"),
+    [
+        ((), tf.nn.relu, lambda y: y.clip(0)),
+        (("--nostrip_redundant_quantization",), tf.nn.relu6, lambda y: y.clip(0, 6)),
+        (fallback(-2, 3), tf.identity, lambda y: y.clip(-2, 3)),
+        ((), lambda y: fake_quant(y, -1, 2, "f"), lambda y: y.clip(-1, 2)),
+        ((), lambda y: fake_quant(tf.nn.relu(y), -1, 2, "f"), lambda y: y.clip(0, 2)),
+        (input_range(-100 / 64, 155 / 64), tf.identity, lambda y: y),
+    ],
+)
+def test_lifting_drops_the_rounding_and_keeps_fixed_ranges(qcc, tmp_path, flags, finish, meaning):
+    x, w = on_grid(5, 7), on_grid(7, 4)
+    graph = graph_of(lambda: tf.identity(finish(fed(None, 7) @ const(w)), "y"))
+    rewritten(tmp_path, graph, "eightbit", *flags)
+    given = (x * 64 + 100).astype(np.uint8) if "--quantized_input" in flags else x
+    assert_matches({"y": meaning(x @ w)}, qcc.compile_and_run(tmp_path / "out.pb", {"x": given}))
+
+
+def test_batch_norm_is_lifted(qcc, tmp_path):
+    inputs = {"x": weights(1, 2, 3, 4), **{k: on_grid(4 + i)[:4] + 2 for i, k in enumerate("mvbg")}}
+    graph = graph_of(lambda: [fed(*x.shape, name=name) for name, x in inputs.items()])
+    rewritten(tmp_path, with_batch_norm(graph, "y", list(inputs), scaled=True), "eightbit")
+    expected = tensorflow_outputs(graph, inputs, ["y"])
+    assert_matches(expected, qcc.compile_and_run(tmp_path / "out.pb", inputs))
+
+
+def test_dequantize_in_each_mode_and_type(qcc, tmp_path):
+    codes = {"quint8": np.uint8([0, 1, 77, 255]), "qint8": np.int8([-128, -1, 77, 127])}
+    names = []
+
+    def build():
+        for kind, values in codes.items():
+            stored = tf.constant(values, kind)
+            for origin in (stored, tf.compat.v1.placeholder(kind, [4], kind)):
+                for mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED"):
+                    names.append(tf.quantization.dequantize(origin, -3.3, 2.0, mode).op.name)
+
+    graph = graph_of(build)
+    actual = qcc.compile_and_run(
+        save(graph, tmp_path / "g.pb"), codes, "--outputs", ",".join(names)
+    )
+    assert_matches(tensorflow_outputs(graph, codes, names), actual)
+
+
+def quantized(low=-1.0, high=1.0):
+    return raw.QuantizeV2(input=fed(4), min_range=low, max_range=high, T=tf.quint8)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tf.quantization.dequantize(quantized()[0], -2.0, 2.0),
+        lambda: tf.quantization.dequantize(*quantized(high=fed(name="high"))),
+        lambda: tf.identity(quantized()[0]),
+    ],
+    ids=["another_range", "fed_range", "codes_as_output"],
+)
+def test_what_lifting_would_change_is_refused(qcc, tmp_path, build):
+    model = save(graph_of(build), tmp_path / "g.pb")
+    done = qcc("compile", model, "--precision=f32", "-o", tmp_path / "bundle", status=1)
+    assert "QuantizeV2" in done.stderr and "lifted to float only if" in done.stderr
+
+
+def test_the_rewritten_digit_classifier_keeps_its_accuracy(qcc, shared, tmp_path):
+    model, logits = shared / "corpus/tensorflow/mnist_mlp_quantized.pb", "OuputLayer/logits"
+    images = np.load(shared / "corpus/digits/test_images.npy").reshape(-1, 784) / np.float32(255)
+    labels = np.load(shared / "corpus/digits/test_labels.npy")
+    outputs = [logits, "y_pred"]
+    expected = tensorflow_outputs(load(model), {"x": images}, outputs)
+    options = ("--outputs", ",".join(outputs))
+    bundle = qcc.compile(model, tmp_path / "bundle", *options, calib={"x": digits(shared)})
+    actual = qcc.run(bundle, {"x": images})
+    assert int8_share(bundle) == 1
+    assert sqnr_db(expected[file_name(logits)], actual[file_name(logits)]) > 25
+    assert np.mean(actual["y_pred"] == labels) > np.mean(expected["y_pred"] == labels) - 0.005
+
+
+def test_the_rewritten_image_classifier_is_lifted_without_its_dropout(qcc, shared, tmp_path):
+    model, logits = shared / "corpus/tensorflow/cifar10_cnn_quantized.pb", "fc_3/logit"
+    inputs = {"img_batch": np.abs(weights(4, 32, 32, 3)) / 3}
+    expected = tensorflow_outputs(load(model), {**inputs, "keep_prob": 1}, [logits])
+    bundle = qcc.compile(model, tmp_path / "bundle", "--outputs", logits, calib=inputs)
+    assert int8_share(bundle) == 1
+    assert sqnr_db(expected[file_name(logits)], qcc.run(bundle, inputs)[file_name(logits)]) > 15

@@ -37,7 +37,8 @@ function(qcc_add_runtime target)
   find_package(OpenMP REQUIRED)
   find_package(Threads REQUIRED)
   file(GLOB sources CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/*.c" "${QCC_RUNTIME_DIR}/cpu/*.c"
-       "${QCC_RUNTIME_DIR}/cpu/layer/*.c" "${QCC_RUNTIME_DIR}/frame/*.c")
+       "${QCC_RUNTIME_DIR}/cpu/layer/*.c" "${QCC_RUNTIME_DIR}/frame/*.c"
+       "${QCC_RUNTIME_DIR}/ops/*.c")
   file(GLOB simd_sources CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/cpu/simd/*.c")
   set(isas portable)
   set(definitions "")

@@ -5,6 +5,7 @@
 #include "runtime/cpu/loops.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/movement.h"
 
 enum { MAX_OPERANDS = QCC_WALK_TENSORS, SHORT_AXIS = 2048 };
 
@@ -35,15 +36,9 @@ static Pattern find_pattern(QccWalkAxis rows, QccWalkAxis columns, int operand) 
 
 static QccStatus plan_function(QccCall *call, QccFunction function) {
     Plan *p = call->plan;
-    const QccView *y = call->out;
     *p = (Plan){function, qcc_view_is_real(&call->in[call->in_count - 1]),
-                qcc_param_float(call, "alpha"), qcc_param_float(call, "beta")};
-    for (int i = 0; i < y->rank; i++) {
-        QccWalkAxis axis = {y->shape[i]};
-        for (int k = 0; k < call->in_count; k++)
-            axis.stride[k] = qcc_broadcast_stride(&call->in[k], i, y->rank);
-        qcc_walk_push(&p->planes, axis);
-    }
+                qcc_param_float(call, "alpha"), qcc_param_float(call, "beta"),
+                qcc_broadcast_walk(call)};
     QccWalkAxis columns = qcc_walk_pop(&p->planes);
     QccWalkAxis rows = columns.extent <= SHORT_AXIS ? qcc_walk_pop(&p->planes) : (QccWalkAxis){1};
     for (int k = 0; k < call->in_count; k++)

@@ -5,6 +5,7 @@
 #include "qcc/functions.h"
 #include "qcc/sampling.h"
 #include "runtime/cpu/rows.h"
+#include "runtime/ops/reduction.h"
 
 /* `out` may be one of the operands. */
 typedef struct {
@@ -81,11 +82,6 @@ typedef struct {
 } QccResizeLoops;
 
 QCC_SIMD_DECLARE(QccResizeLoops, resize_loops);
-
-typedef struct {
-    int64_t before, after; /* at most the channel count */
-    float alpha, beta, bias;
-} QccLrn;
 
 /* Each takes one row; `out` may be `x`, and `work` has the row's length. */
 typedef struct {

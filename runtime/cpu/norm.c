@@ -159,11 +159,7 @@ const QccKernel qcc_kernel_batch_norm = {"batch_norm",    sizeof(Plan),   qcc_ro
                                          plan_batch_norm, run_batch_norm, .in_place = 1};
 
 static QccStatus plan_lrn(QccCall *call) {
-    Plan *p = plan_rows(call, 5);
-    p->lrn =
-        (QccLrn){qcc_min(qcc_param_int(call, "before"), p->channels),
-                 qcc_min(qcc_param_int(call, "after"), p->channels), qcc_param_float(call, "alpha"),
-                 qcc_param_float(call, "beta"), qcc_param_float(call, "bias")};
+    plan_rows(call, 5)->lrn = qcc_lrn(call);
     return QCC_OK;
 }
 

@@ -2,29 +2,13 @@
 #include "runtime/cpu/loops.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/movement.h"
 
-typedef struct {
-    QccPadMode mode;
-    int64_t before[QCC_MAX_RANK];
-    int axis; /* -1 for a scalar */
-    int64_t rows, in, out, inner;
-    bool copies;
-} Plan;
+typedef QccPadding Plan;
 
 static QccStatus plan(QccCall *call) {
-    static const char *const modes[] = {QCC_PAD_MODES, NULL};
     Plan *p = call->plan;
-    const QccView *x = call->in, *y = call->out;
-    *p = (Plan){(QccPadMode)qcc_param_choice(call, "mode", modes), .axis = y->rank - 1};
-    qcc_param_ints(call, "before", p->before, QCC_MAX_RANK);
-    while (p->axis > 0 && x->shape[p->axis] == y->shape[p->axis])
-        p->axis--;
-    p->rows = qcc_view_product(y, 0, p->axis);
-    p->in = y->rank ? x->shape[p->axis] : 1;
-    p->out = y->rank ? y->shape[p->axis] : 1;
-    p->inner = qcc_view_stride(y, p->axis);
-    bool shifts_scales = p->axis == y->rank - 1 && (x->scale_count > 1 || y->scale_count > 1);
-    p->copies = !shifts_scales && qcc_views_agree(x, y, 0);
+    *p = qcc_padding(call);
     call->tasks[0] = qcc_task_count(call, p->rows, p->out * p->inner);
     return QCC_OK;
 }

@@ -3,6 +3,7 @@
 #include "runtime/cpu/loops.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/sampling.h"
 
 typedef struct {
     QccPoolAxis down, across;
@@ -11,33 +12,17 @@ typedef struct {
     int64_t channels, line, row, rows;
 } Plan;
 
-static QccPoolAxis read_axis(const QccCall *call, int i) {
-    int64_t kernel[2] = {0}, strides[2] = {1, 1}, dilations[2] = {1, 1};
-    int64_t before[2] = {0}, after[2] = {0}, overhang[2] = {0}, in = call->in->shape[1 + i];
-    qcc_param_ints(call, "kernel", kernel, 2);
-    qcc_param_ints(call, "strides", strides, 2);
-    qcc_param_ints(call, "dilations", dilations, 2);
-    qcc_param_ints(call, "pad_before", before, 2);
-    qcc_param_ints(call, "pad_after", after, 2);
-    qcc_param_ints(call, "overhang", overhang, 2);
-    bool padding = qcc_param_int(call, "count_padding");
-    return (QccPoolAxis){in,
-                         call->out->shape[1 + i],
-                         kernel[i],
-                         strides[i],
-                         dilations[i],
-                         before[i],
-                         padding ? -before[i] : 0,
-                         in + (padding ? after[i] - overhang[i] : 0)};
-}
-
 static QccStatus plan_pool(QccCall *call, QccFunction function) {
     Plan *p = call->plan;
     const int64_t *x = call->in->shape, *y = call->out->shape;
-    bool bytes =
-        call->in->type == QCC_U8 && (function == QCC_FN_MAX || x[1] * x[2] <= QCC_EXACT_CELLS);
-    *p = (Plan){read_axis(call, 0), read_axis(call, 1), function,   bytes, x[3],
-                x[2] * x[3],        y[2] * y[3],        y[0] * y[1]};
+    *p = (Plan){qcc_pool_axis(call, 0),
+                qcc_pool_axis(call, 1),
+                function,
+                qcc_pools_bytes(call, function),
+                x[3],
+                x[2] * x[3],
+                y[2] * y[3],
+                y[0] * y[1]};
     int64_t height = p->down.kernel ? qcc_min(p->down.kernel, x[1]) : qcc_ceil_div(x[1], y[1]);
     call->tasks[0] = qcc_task_count(call, p->rows, p->line * height / 2 + p->row);
     call->scratch_bytes =

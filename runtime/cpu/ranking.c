@@ -1,38 +1,28 @@
-/* arg_max, arg_min and top_k. Elements of every type become integer keys, the best the largest. */
-#include "qcc/arithmetic.h"
+/* arg_max, arg_min and top_k. */
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/reduction.h"
 
-typedef struct {
-    QccLines from, to;
-    int64_t flip; /* all ones where the smallest is best */
-    int64_t nan_key;
-    bool last;
-} Plan;
+typedef QccRanking Plan;
 
 static int64_t key_at(const QccView *x, const Plan *p, int64_t i) {
-    if (x->type != QCC_F32)
-        return qcc_view_whole(x, i) ^ p->flip;
-    float value = ((const float *)x->data)[i];
-    int64_t size = qcc_float_bits(fabsf(value));
-    return value == value ? (value < 0 ? -size : size) ^ p->flip : p->nan_key;
+    return x->type == QCC_F32 ? qcc_real_key(p, ((const float *)x->data)[i])
+                              : qcc_view_whole(x, i) ^ p->flip;
 }
 
-static QccStatus plan_ranking(QccCall *call, bool smallest, int64_t nan_key) {
+static QccStatus plan_ranking(QccCall *call, bool smallest) {
     Plan *p = call->plan;
-    int64_t axis = qcc_param_int(call, "axis");
-    *p = (Plan){qcc_lines(call->in, axis), qcc_lines(call->out, axis), -(int64_t)smallest, nan_key,
-                qcc_param_int(call, "last")};
+    *p = qcc_ranking(call, smallest);
     call->tasks[0] = qcc_task_count(call, p->from.outer * p->from.inner, 8 * p->from.length);
     return QCC_OK;
 }
 
 static QccStatus plan_arg_max(QccCall *call) {
-    return plan_ranking(call, false, INT64_MAX);
+    return plan_ranking(call, false);
 }
 
 static QccStatus plan_arg_min(QccCall *call) {
-    return plan_ranking(call, true, INT64_MAX);
+    return plan_ranking(call, true);
 }
 
 static void run_arg(QccCall *call, QccTask task) {
@@ -59,9 +49,8 @@ typedef struct {
 } Candidate;
 
 static QccStatus plan_top_k(QccCall *call) {
-    bool smallest = qcc_param_int(call, "smallest");
     call->scratch_bytes = (size_t)qcc_param_int(call, "k") * sizeof(Candidate);
-    return plan_ranking(call, smallest, smallest ? INT64_MIN : INT64_MAX);
+    return plan_ranking(call, qcc_param_int(call, "smallest"));
 }
 
 static bool is_worse(Candidate a, Candidate b) {

@@ -1,66 +1,14 @@
-/* The result goes in rows: one axis, the last that changes but at least the last but one, and what
- * lies inside it. The first phase lists the taps of that axis and those before it. */
+/* The first phase lists the taps, and the second makes the rows. */
 #include "runtime/cpu/loops.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/sampling.h"
 
-typedef struct {
-    QccResizeAxis axes[QCC_MAX_RANK];
-    size_t tables[QCC_MAX_RANK]; /* where each starts in shared memory */
-    int axis;
-    int64_t rows, inner, line, row;
-    float outside;
-    bool picks;  /* whole pixels are copied */
-    bool copies; /* and need no conversion */
-} Plan;
-
-static void read_axes(const QccCall *call, QccResizeAxis *axes) {
-    static const char *const modes[] = {QCC_RESIZE_MODES, NULL};
-    static const char *const coordinates[] = {QCC_RESIZE_COORDINATES, NULL};
-    static const char *const roundings[] = {QCC_RESIZE_ROUNDINGS, NULL};
-    float scales[QCC_MAX_RANK] = {0}, begins[QCC_MAX_RANK] = {0}, ends[QCC_MAX_RANK];
-    qcc_fill(ends, 1, QCC_MAX_RANK);
-    qcc_param_floats(call, "scales", scales, QCC_MAX_RANK);
-    qcc_param_floats(call, "crop_begin", begins, QCC_MAX_RANK);
-    qcc_param_floats(call, "crop_end", ends, QCC_MAX_RANK);
-    for (int i = 0; i < call->in->rank; i++)
-        axes[i] = (QccResizeAxis){
-            .in = call->in->shape[i],
-            .out = call->out->shape[i],
-            .scale = scales[i],
-            .crop_begin = begins[i],
-            .crop_end = ends[i],
-            .cubic_a = qcc_param_float(call, "cubic_a"),
-            .mode = (QccResizeMode)qcc_param_choice(call, "mode", modes),
-            .coordinates = (QccResizeCoordinates)qcc_param_choice(call, "coordinates", coordinates),
-            .rounding = (QccResizeRounding)qcc_param_choice(call, "rounding", roundings),
-            .exclude_outside = qcc_param_int(call, "exclude_outside"),
-            .antialias = qcc_param_int(call, "antialias"),
-        };
-}
-
-static size_t table_bytes(const QccResizeAxis *a) {
-    int64_t cell = (int64_t)sizeof(QccTaps) + qcc_resize_max_taps(a) * (int64_t)sizeof(float);
-    return (size_t)qcc_round_up(a->out * cell, QCC_ALIGNMENT);
-}
+typedef QccResizing Plan;
 
 static QccStatus plan(QccCall *call) {
     Plan *p = call->plan;
-    const QccView *x = call->in, *y = call->out;
-    read_axes(call, p->axes);
-    p->axis = x->rank - 1 - (x->rank > 1 && qcc_resize_keeps(&p->axes[x->rank - 1]));
-    p->rows = qcc_view_product(y, 0, p->axis);
-    p->inner = qcc_view_stride(y, p->axis);
-    p->line = x->shape[p->axis] * p->inner;
-    p->row = y->shape[p->axis] * p->inner;
-    p->outside = qcc_param_float(call, "outside_value");
-    bool mixes_scales = p->axis == x->rank - 1 && (x->scale_count > 1 || y->scale_count > 1);
-    p->picks = p->axes->mode == QCC_NEAREST && p->axes->coordinates != QCC_CROP && !mixes_scales;
-    p->copies = p->picks && qcc_views_agree(x, y, 0);
-    for (int i = 0; i <= p->axis; i++) {
-        p->tables[i] = call->shared_bytes;
-        call->shared_bytes += table_bytes(&p->axes[i]);
-    }
+    qcc_resizing_plan(call, p);
     call->tasks[0] = 1;
     call->tasks[1] = qcc_task_count(call, p->rows, p->picks ? p->row : 4 * p->row);
     call->scratch_bytes =

@@ -5,6 +5,7 @@
 #define QCC_RUNTIME_CPU_ROWS_H
 
 #include "runtime/cpu/dispatch.h"
+#include "runtime/ops/view.h"
 
 /* The elements that a kernel works on at a time: a few such blocks stay in the first cache. */
 enum { QCC_BLOCK = 512 };
@@ -40,14 +41,6 @@ static inline QccRows qcc_result_rows(const QccCall *call) {
                      call->out->data};
 }
 
-static inline bool qcc_view_is_real(const QccView *v) {
-    return v->type == QCC_F32 || v->scale_count;
-}
-
-static inline int64_t qcc_view_size(const QccView *v) {
-    return v->type == QCC_I64 ? 8 : v->type == QCC_F32 || v->type == QCC_I32 ? 4 : 1;
-}
-
 static inline char *qcc_view_at(const QccView *v, int64_t offset) {
     return (char *)v->data + offset * qcc_view_size(v);
 }
@@ -71,8 +64,6 @@ int64_t qcc_view_whole(const QccView *v, int64_t offset);
 /* Into a tensor that is not quantized; integers wrap. */
 void qcc_view_set_whole(const QccView *v, int64_t offset, int64_t value);
 
-/* Whether bytes can go from one to the other as they are, channel c becoming c + shift. */
-bool qcc_views_agree(const QccView *from, const QccView *to, int64_t shift);
 /* Moves real numbers between tensors that do not agree. */
 void qcc_rows_convert(const QccRows *to, int64_t to_offset, const QccRows *from,
                       int64_t from_offset, int64_t count);

@@ -1,22 +1,12 @@
 /* dims, iota and reshape. */
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/movement.h"
 
 #include <string.h>
 
-/* Parameters can be read only while planning, and a plan has a fixed size. */
-enum { MAX_VALUES = 256 };
-
-static QccStatus pack_dims(QccCall *call) {
-    int64_t none;
-    int count = qcc_param_ints(call, "values", &none, 0);
-    return count <= MAX_VALUES
-               ? QCC_OK
-               : qcc_call_fail(call, QCC_UNSUPPORTED, "has over %d values", MAX_VALUES);
-}
-
 static QccStatus plan_dims(QccCall *call) {
-    qcc_param_ints(call, "values", call->plan, MAX_VALUES);
+    qcc_param_ints(call, "values", call->plan, QCC_MOST_DIMS);
     call->tasks[0] = 1;
     return QCC_OK;
 }
@@ -27,8 +17,8 @@ static void run_dims(QccCall *call, QccTask task) {
         qcc_view_set_whole(call->out, i, ((const int64_t *)call->plan)[i]);
 }
 
-const QccKernel qcc_kernel_dims = {"dims", MAX_VALUES * sizeof(int64_t), pack_dims, plan_dims,
-                                   run_dims};
+const QccKernel qcc_kernel_dims = {"dims", QCC_MOST_DIMS * sizeof(int64_t), qcc_dims_pack,
+                                   plan_dims, run_dims};
 
 static QccStatus plan_elements(QccCall *call) {
     call->tasks[0] = qcc_task_count(call, qcc_view_elements(call->out), 1);

@@ -3,8 +3,9 @@
 #include "runtime/cpu/loops.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
+#include "runtime/ops/movement.h"
 
-enum { FROM, TO, TILE_SIDE = 64, TILE_AREA = TILE_SIDE * TILE_SIDE };
+enum { TILE_SIDE = 64, TILE_AREA = TILE_SIDE * TILE_SIDE };
 
 typedef struct {
     int64_t start;
@@ -16,19 +17,12 @@ typedef struct {
     int64_t items;
 } Plan;
 
-static int contiguous_axis(const QccWalk *w) {
-    int axis = w->rank - 1;
-    while (axis >= 0 && w->axes[axis].stride[FROM] != 1)
-        axis--;
-    return axis;
-}
-
 static bool quantizes(const QccCall *call) {
     return call->in->type != call->out->type;
 }
 
 static void plan_tiles(QccCall *call, Plan *p) {
-    p->rows = qcc_walk_take(&p->outer, contiguous_axis(&p->outer));
+    p->rows = qcc_walk_take(&p->outer, qcc_contiguous_axis(&p->outer));
     p->columns = qcc_walk_pop(&p->outer);
     p->row_tiles = qcc_max(1, p->rows.extent * qcc_min(p->columns.extent, TILE_SIDE) / TILE_AREA);
     p->column_tiles =
@@ -42,19 +36,18 @@ static void plan_tiles(QccCall *call, Plan *p) {
 }
 
 static void plan_runs(QccCall *call, Plan *p) {
-    p->run = contiguous_axis(&p->outer) == p->outer.rank - 1 ? qcc_walk_pop(&p->outer).extent : 1;
+    p->run =
+        qcc_contiguous_axis(&p->outer) == p->outer.rank - 1 ? qcc_walk_pop(&p->outer).extent : 1;
     p->columns = qcc_walk_pop(&p->outer);
     p->items = qcc_walk_steps(&p->outer) * p->columns.extent;
     call->algorithm = "runs";
 }
 
-static QccStatus plan_strided(QccCall *call, int64_t start, const int64_t *strides) {
+static QccStatus plan_strided(QccCall *call, QccMove move) {
     Plan *p = call->plan;
     const QccView *y = call->out;
-    *p = (Plan){start};
-    for (int i = 0; i < y->rank; i++)
-        qcc_walk_push(&p->outer, (QccWalkAxis){y->shape[i], {strides[i], qcc_view_stride(y, i)}});
-    int axis = contiguous_axis(&p->outer);
+    *p = (Plan){move.start, move.walk};
+    int axis = qcc_contiguous_axis(&p->outer);
     p->tiled = axis >= 0 && axis < p->outer.rank - 1 && qcc_view_size(y) <= 4;
     if (p->tiled)
         plan_tiles(call, p);
@@ -80,10 +73,11 @@ static void copy_tile(const QccCall *call, const Plan *p, int64_t item, void *sc
     int64_t step = item / p->column_tiles / p->row_tiles;
     QccSpan rows = qcc_span(p->rows.extent, p->row_tiles, item / p->column_tiles % p->row_tiles);
     QccSpan columns = qcc_span(p->columns.extent, p->column_tiles, item % p->column_tiles);
-    QccTransposition t = {rows.end - rows.begin, columns.end - columns.begin, p->rows.stride[TO],
-                          p->columns.stride[FROM]};
-    int64_t to = qcc_walk_offset(&p->outer, TO, step) + rows.begin * t.to_stride + columns.begin;
-    int64_t from = p->start + qcc_walk_offset(&p->outer, FROM, step) +
+    QccTransposition t = {rows.end - rows.begin, columns.end - columns.begin,
+                          p->rows.stride[QCC_TO], p->columns.stride[QCC_FROM]};
+    int64_t to =
+        qcc_walk_offset(&p->outer, QCC_TO, step) + rows.begin * t.to_stride + columns.begin;
+    int64_t from = p->start + qcc_walk_offset(&p->outer, QCC_FROM, step) +
                    columns.begin * t.from_stride + rows.begin;
     if (quantizes(call))
         quantize_tile(call, to, from, t, scratch);
@@ -96,9 +90,9 @@ static void copy_tile(const QccCall *call, const Plan *p, int64_t item, void *sc
 static int64_t copy_line(const QccCall *call, const Plan *p, int64_t item, int64_t end) {
     int64_t size = qcc_view_size(call->out), column = item % p->columns.extent;
     int64_t count = qcc_min(p->columns.extent - column, end - item),
-            stride = p->columns.stride[FROM];
+            stride = p->columns.stride[QCC_FROM];
     int64_t from =
-        p->start + qcc_walk_offset(&p->outer, FROM, item / p->columns.extent) + column * stride;
+        p->start + qcc_walk_offset(&p->outer, QCC_FROM, item / p->columns.extent) + column * stride;
     if (quantizes(call)) {
         QccRows x = qcc_operand_rows(call, 0), y = qcc_result_rows(call);
         for (int64_t i = 0; i < count; i++)
@@ -121,29 +115,15 @@ static void run(QccCall *call, QccTask task) {
 }
 
 static QccStatus plan_transpose(QccCall *call) {
-    int64_t perm[QCC_MAX_RANK] = {0}, strides[QCC_MAX_RANK] = {0};
-    qcc_param_ints(call, "perm", perm, QCC_MAX_RANK);
-    for (int i = 0; i < call->out->rank; i++)
-        strides[i] = qcc_view_stride(call->in, perm[i]);
-    return plan_strided(call, 0, strides);
+    return plan_strided(call, qcc_transpose_move(call));
 }
 
 static QccStatus plan_slice(QccCall *call) {
-    int64_t starts[QCC_MAX_RANK] = {0}, strides[QCC_MAX_RANK] = {0}, start = 0;
-    qcc_param_ints(call, "starts", starts, QCC_MAX_RANK);
-    qcc_param_ints(call, "steps", strides, QCC_MAX_RANK);
-    for (int i = 0; i < call->out->rank; i++) {
-        start += starts[i] * qcc_view_stride(call->in, i);
-        strides[i] = call->out->shape[i] > 1 ? strides[i] * qcc_view_stride(call->in, i) : 0;
-    }
-    return plan_strided(call, start, strides);
+    return plan_strided(call, qcc_slice_move(call));
 }
 
 static QccStatus plan_expand(QccCall *call) {
-    int64_t strides[QCC_MAX_RANK] = {0};
-    for (int i = 0; i < call->out->rank; i++)
-        strides[i] = qcc_broadcast_stride(call->in, i, call->out->rank);
-    return plan_strided(call, 0, strides);
+    return plan_strided(call, qcc_expand_move(call));
 }
 
 const QccKernel qcc_kernel_transpose = {"transpose", sizeof(Plan), qcc_rows_pack, plan_transpose,

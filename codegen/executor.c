@@ -24,12 +24,28 @@ static void watch_result(void *context, int tensor, const QccView *view) {
     executor->watch(executor->context, v, &t);
 }
 
+static const QccProgram *program_for(Arena *arena, const QccProgram *cpu,
+                                     const ExecutorDevice *device) {
+    if (!device)
+        return cpu;
+    QccProgram *program = arena_copy(arena, cpu, sizeof *cpu);
+    QccStep *steps = NEW_ARRAY(arena, QccStep, cpu->step_count);
+    for (int i = 0; i < cpu->step_count; i++) {
+        steps[i] = cpu->steps[i];
+        steps[i].kernel = device->find_kernel(steps[i].kernel->name);
+    }
+    program->steps = steps;
+    program->backend = device->backend;
+    return program;
+}
+
 static bool load(Executor *executor, const ExecutorOptions *options, Diag *diag) {
     const Schedule *schedule = executor->schedule;
     QccWeights weights = {.pieces = schedule->pieces.items, .piece_count = schedule->pieces.count};
     QccError error;
-    if (qcc_model_create(&schedule->program, &weights, options->isa, options->provider,
-                         &executor->model, &error) != QCC_OK ||
+    if (qcc_model_create(program_for(executor->arena, &schedule->program, options->device),
+                         &weights, options->isa, options->provider, &executor->model,
+                         &error) != QCC_OK ||
         qcc_instance_create(executor->model, options->threads, &executor->instance, &error) !=
             QCC_OK)
         return diag_error(diag, "%s", error.message);

@@ -10,12 +10,19 @@ typedef struct Executor Executor;
  * The data lasts only for the call, which may come from any thread of the run. */
 typedef void ExecutorWatch(void *context, const Value *v, const Tensor *t);
 
+/* A device other than the CPU. */
+typedef struct {
+    const struct QccBackend *backend;
+    const struct QccKernel *(*find_kernel)(const char *name);
+} ExecutorDevice;
+
 typedef struct {
     int threads;          /* 0: all that the process may use */
     const char *isa;      /* spelled as for QCC_ISA, and like it a cap; NULL reads the variable */
     const char *provider; /* likewise for QCC_PROVIDER; "own" gives the same bits everywhere */
     ExecutorWatch *watch; /* optional */
     void *context;
+    const ExecutorDevice *device; /* optional; it can neither watch nor skip */
 } ExecutorOptions;
 
 /* The graph must not change while the executor lives. */

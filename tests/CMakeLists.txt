@@ -14,17 +14,28 @@ function(qcc_add_test name source runtime)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-add_subdirectory(cuda)
+# The emulated GPU switches stacks in x86-64 assembly.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  enable_language(CXX)
+  add_subdirectory(cuda)
+endif()
 
-# Each FOLDER/test_NAME.c is the cmocka program FOLDER-NAME. Those in kernels/ run a second time
-# on the runtime whose later instruction sets are emulated.
+# Each FOLDER/test_NAME.c is the cmocka program FOLDER-NAME. Those in kernels/ also run on the
+# runtime whose later instruction sets are emulated, and on the emulated GPU.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT QCC_SANITIZE)
   qcc_add_runtime(qcc-runtime-emulated EMULATED)
 endif()
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)
 foreach(test IN LISTS tests)
   string(REGEX REPLACE "/test_(.*)\\.c$" "-\\1" name "${test}")
-  qcc_add_test(${name} ${test} qcc-runtime)
+  if(NOT test MATCHES "^cuda/")
+    qcc_add_test(${name} ${test} qcc-runtime)
+  elseif(TARGET qcc-test-cuda)
+    qcc_add_test(${name} ${test} qcc-test-cuda)
+  endif()
+  if(test MATCHES "^kernels/" AND NOT test MATCHES "split|layer|matmul" AND TARGET qcc-test-cuda)
+    qcc_add_test(${name}-cuda ${test} qcc-test-cuda)
+  endif()
   if(test MATCHES "^kernels/" AND TARGET qcc-runtime-emulated)
     qcc_add_test(${name}-emulated ${test} qcc-runtime-emulated)
   endif()

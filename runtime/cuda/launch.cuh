@@ -10,6 +10,13 @@
 #define QCC_CUDA_KERNEL(op, ...)                                                                   \
     extern "C" const QccKernel qcc_cuda_kernel_##op = {.name = #op, __VA_ARGS__}
 
+/* For a kernel's argument that is indexed or passed by reference, which would else be copied. */
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ < 700
+#define QCC_ARGUMENT const
+#else
+#define QCC_ARGUMENT const __grid_constant__
+#endif
+
 struct QccGrid {
     dim3 blocks, threads;
     size_t shared_bytes; /* dynamic */
@@ -37,13 +44,27 @@ void qcc_launch(QccCall *call, void (*kernel)(Parameters...), QccGrid grid,
 
 enum { QCC_WARP = 32, QCC_THREADS = 256 };
 
-/* A thread for each of up to 2^32 - QCC_THREADS items. */
+static inline QccGrid qcc_blocks(int64_t count, int threads = QCC_THREADS) {
+    return {dim3((unsigned)count), dim3((unsigned)threads)};
+}
+
+/* A thread for each item. qcc_item tells up to 2^32 - QCC_THREADS of them apart. */
 static inline QccGrid qcc_grid(int64_t items) {
-    return {dim3((unsigned)qcc_ceil_div(items, QCC_THREADS)), dim3(QCC_THREADS)};
+    return qcc_blocks(qcc_ceil_div(items, QCC_THREADS));
 }
 
 static __device__ __forceinline__ unsigned qcc_item() {
     return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* Makes the run fail once it is done, unless an earlier step has. Until then later kernels go on,
+ * with whatever this one left unwritten. */
+static __device__ __forceinline__ void qcc_out_of_range(QccCudaReport report, int64_t value,
+                                                        int64_t extent) {
+    if (atomicCAS(&report.findings->failed_step, 0, report.step) == 0) {
+        report.findings->value = value;
+        report.findings->extent = extent;
+    }
 }
 
 /* Divides numbers up to INT32_MAX by a multiplication and a shift. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { LEAST_CAPABILITY = 75 };
+enum { LEAST_CAPABILITY = 61 };
 
 typedef struct QccCudaUpload {
     void *data;
@@ -69,7 +69,7 @@ QccStatus qcc_cuda_open(QccModel *model, QccError *error) {
     cudaError_t result = find_device(cuda);
     if (!result && cuda->device.capability < LEAST_CAPABILITY)
         return qcc_fail(error, QCC_NO_DEVICE,
-                        "GPU %d is sm_%d, but qcc needs sm_%d (Turing) or later; choose another "
+                        "GPU %d is sm_%d, but qcc needs sm_%d or later; choose another "
                         "with CUDA_VISIBLE_DEVICES, or compile the model with --target cpu",
                         cuda->index, cuda->device.capability, LEAST_CAPABILITY);
     if (!result)

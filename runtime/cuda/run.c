@@ -1,6 +1,7 @@
 /* A run: copies the inputs in, launches the steps, copies the outputs out, and waits. */
 #include "runtime/cuda/backend.h"
 #include "runtime/error.h"
+#include "runtime/ops/movement.h"
 
 #include <inttypes.h>
 
@@ -92,9 +93,7 @@ static void explain_bad_data(QccInstance *instance, const QccCudaFindings *found
     if (found->extent < 0)
         qcc_call_fail(call, QCC_BAD_DATA, "length %" PRId64 " is out of range", found->value);
     else
-        qcc_call_fail(call, QCC_BAD_DATA,
-                      "index %" PRId64 " is out of range for an extent of %" PRId64, found->value,
-                      found->extent);
+        qcc_refuse_index(call, found->value, found->extent);
 }
 
 /* Waits even after a failure, since queued copies use the caller's memory. Returns the count that

@@ -1,8 +1,3 @@
-# The emulation switches stacks in x86-64 assembly.
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  return()
-endif()
-enable_language(CXX)
 set(CMAKE_CXX_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 add_subdirectory(emulation)
 
@@ -12,8 +7,19 @@ target_link_libraries(cuda-emulation PRIVATE PkgConfig::CMOCKA)
 set_target_properties(cuda-emulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 add_test(NAME cuda-emulation COMMAND cuda-emulation)
 
-if(QCC_CUDA_SOURCES)
-  add_library(qcc-runtime-cuda-emulated STATIC ${QCC_CUDA_SOURCES})
-  qcc_emulate_cuda(qcc-runtime-cuda-emulated)
-  target_link_libraries(qcc-runtime-cuda-emulated PUBLIC qcc-runtime)
-endif()
+add_library(qcc-runtime-cuda-emulated STATIC ${QCC_CUDA_SOURCES})
+qcc_emulate_cuda(qcc-runtime-cuda-emulated)
+target_link_libraries(qcc-runtime-cuda-emulated PUBLIC qcc-runtime)
+
+# Under this name, beside a copy of qcc, it lets the Python tests run CUDA bundles.
+add_library(qcc-cuda-emulated MODULE $<TARGET_OBJECTS:qcc-runtime-cuda-emulated>)
+target_link_libraries(qcc-cuda-emulated PRIVATE qcc-cuda-emulation qcc-runtime)
+set_target_properties(qcc-cuda-emulated PROPERTIES OUTPUT_NAME qcc-cuda
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+# A test program that links this runs its kernels on the emulated GPU.
+add_library(qcc-test-cuda INTERFACE)
+add_library(qcc-test-cuda-device OBJECT device.c)
+target_link_libraries(qcc-test-cuda-device PRIVATE qcc-test-support qcc-runtime-cuda-emulated)
+target_sources(qcc-test-cuda INTERFACE $<TARGET_OBJECTS:qcc-test-cuda-device>)
+target_link_libraries(qcc-test-cuda INTERFACE qcc-runtime-cuda-emulated)

@@ -245,7 +245,7 @@ static void assert_index_refused(Fixture *t, Opcode op, int64_t index) {
     assert_false(graph_eval(t->arena, r.g, r.inputs.items, &y, &t->diag));
     assert_error_has(t, "out of range for an extent of 4");
     t->diag = (Diag){0};
-    Executor *executor = executor_create(r.g, &(ExecutorOptions){1}, &t->diag);
+    Executor *executor = executor_create(r.g, &kernel_settings[kernel_setting_count - 1], &t->diag);
     assert_ok(t, executor);
     assert_false(executor_run(executor, t->arena, r.inputs.items, &y, &t->diag));
     executor_free(executor);

@@ -68,10 +68,19 @@ template <class T> T shuffle_value(unsigned mask, Shuffle kind, T value, int ope
     return value;
 }
 
-template <class T> void check_argument(T argument) {
+/* Padding may hold stale addresses. Some versions of gcc clear the wrong bytes after an array of
+ * structs, which the gap shows; such an argument cannot be checked. */
+template <class T> void check_argument(const T &argument) {
 #if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(&argument);
-    check_argument(&argument, sizeof argument);
+    struct {
+        T argument;
+        alignas(8) char gap;
+    } copy;
+    memset((void *)&copy, -1, sizeof copy);
+    memcpy((void *)&copy.argument, &argument, sizeof argument);
+    __builtin_clear_padding(&copy);
+    if (!((const char *)&copy)[sizeof copy - 1])
+        check_argument(&copy.argument, sizeof argument);
 #endif
 }
 

@@ -322,7 +322,8 @@ bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
     Contents c = {.emitter = {.arena = arena,
                               .schedule = schedule_graph(arena, g, &options->typical, diag),
                               .name = options->name,
-                              .framing = options->framing},
+                              .framing = options->framing,
+                              .target = options->target},
                   .report = options->report,
                   .explanation = options->explanation};
     bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);

@@ -2,6 +2,7 @@
 #ifndef QCC_CODEGEN_BUNDLE_H
 #define QCC_CODEGEN_BUNDLE_H
 
+#include "codegen/target.h"
 #include "ir/graph.h"
 #include "qcc/frame.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     DimBindings typical;       /* the values of symbols to pack weights for; others get a guess */
     const char *explanation;   /* the text of explain.json */
     const QccFraming *framing; /* becomes NAME_framing; may be NULL */
+    Target target;
 } BundleOptions;
 
 /* The same graph gives the same bytes. The bundle appears whole or not at all, and other files in

@@ -3,6 +3,7 @@
 #define QCC_CODEGEN_EMIT_H
 
 #include "codegen/schedule.h"
+#include "codegen/target.h"
 #include "qcc/frame.h"
 
 /* Each starts with a comment of its own file name and this, which tells qcc's files from the
@@ -16,6 +17,7 @@ typedef struct {
     const char *tables;        /* from emit_tables */
     uint64_t checksum;         /* of the weights */
     const QccFraming *framing; /* may be NULL */
+    Target target;
 } Emitter;
 
 /* The program's static tables as C, which do not depend on the bundle's name. */

@@ -14,6 +14,11 @@ static void fill_in(const Emitter *e, const char *text, FILE *out) {
             fputc(*c, out);
 }
 
+static void fill_in_for_cuda(const Emitter *e, const char *text, FILE *out) {
+    if (e->target == TARGET_CUDA)
+        fill_in(e, text, out);
+}
+
 static const char *upper_name(const Emitter *e) {
     char *upper = arena_strdup(e->arena, e->name);
     for (char *c = upper; *c; c++)
@@ -50,7 +55,10 @@ void emit_header(const Emitter *e, FILE *out) {
     fill_in(e,
             "/* @.h" EMIT_MARK " */\n"
             "#ifndef QCC_BUNDLE_@_H\n"
-            "#define QCC_BUNDLE_@_H\n\n"
+            "#define QCC_BUNDLE_@_H\n\n",
+            out);
+    fill_in_for_cuda(e, "#include <qcc/cuda.h>\n", out);
+    fill_in(e,
             "#include <qcc/frame.h>\n"
             "#include <qcc/runtime.h>\n\n"
             "#ifdef __cplusplus\n"
@@ -79,20 +87,37 @@ void emit_header(const Emitter *e, FILE *out) {
 }
 
 void emit_cmake(const Emitter *e, FILE *out) {
+    fill_in(e,
+            "# @.cmake" EMIT_MARK "\n"
+            "#   include(path/to/@.cmake)\n"
+            "#   target_link_libraries(app PRIVATE qcc::@)\n"
+            "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
+            "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
+            "enable_language(C)\n"
+            "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
+            "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
+            "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
+            "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
+            "                      POSITION_INDEPENDENT_CODE ON)\n"
+            "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n",
+            out);
+    fill_in_for_cuda(
+        e,
+        "if(TARGET qcc-runtime-cuda)\n"
+        "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime-cuda)\n"
+        "else()\n"
+        "  find_library(QCC_CUDA_LIBRARY qcc-runtime-cuda HINTS \"${QCC_ROOT}/lib\")\n"
+        "  if(NOT QCC_CUDA_LIBRARY)\n"
+        "    message(FATAL_ERROR \"qcc's CUDA runtime was not found: build qcc with \"\n"
+        "                        \"-DQCC_CUDA=ON, and set QCC_ROOT to its build folder\")\n"
+        "  endif()\n"
+        "  find_package(CUDAToolkit REQUIRED)\n"
+        "  target_link_libraries(qcc-bundle-@ PRIVATE \"${QCC_CUDA_LIBRARY}\" CUDA::cublas\n"
+        "                        CUDA::cudart_static stdc++)\n"
+        "endif()\n\n",
+        out);
     fill_in(
         e,
-        "# @.cmake" EMIT_MARK "\n"
-        "#   include(path/to/@.cmake)\n"
-        "#   target_link_libraries(app PRIVATE qcc::@)\n"
-        "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
-        "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
-        "enable_language(C)\n"
-        "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
-        "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
-        "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
-        "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
-        "                      POSITION_INDEPENDENT_CODE ON)\n"
-        "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n"
         "if(TARGET qcc-runtime)\n"
         "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime)\n"
         "  return()\n"
@@ -122,7 +147,16 @@ void emit_make(const Emitter *e, FILE *out) {
             "@_DIR := $(dir $(lastword $(MAKEFILE_LIST)))\n"
             "@_SOURCES := $(@_DIR)@.c\n"
             "@_WEIGHTS := $(@_DIR)@.weights\n"
-            "@_CFLAGS = -I$(@_DIR) -I$(QCC_ROOT)/include\n"
-            "@_LIBS = -L$(QCC_ROOT)/lib -lqcc-runtime -fopenmp -lm -ldl\n",
+            "@_CFLAGS = -I$(@_DIR) -I$(QCC_ROOT)/include\n",
             out);
+    if (e->target == TARGET_CPU)
+        fill_in(e, "@_LIBS = -L$(QCC_ROOT)/lib -lqcc-runtime -fopenmp -lm -ldl\n", out);
+    fill_in_for_cuda(
+        e,
+        "# That qcc must be built with -DQCC_CUDA=ON. CUDA_PATH is the toolkit's folder.\n"
+        "CUDA_PATH ?= /usr/local/cuda\n"
+        "@_LIBS = -L$(QCC_ROOT)/lib -lqcc-runtime-cuda -lqcc-runtime -fopenmp -lm \\\n"
+        "    -L$(CUDA_PATH)/lib64 -Wl,-rpath,$(CUDA_PATH)/lib64 \\\n"
+        "    -lcublas -lcudart_static -lstdc++ -ldl -lrt\n",
+        out);
 }

@@ -17,15 +17,22 @@ static const char *short_string(const Emitter *e, const char *text) {
     return c_string(e->arena, arena_printf(e->arena, "%.*s", LONGEST, text));
 }
 
+static const char *kernel_symbol(const Emitter *e, const QccStep *step) {
+    return arena_printf(e->arena, "qcc_%skernel_%s", e->target == TARGET_CUDA ? "cuda_" : "",
+                        step->kernel->name);
+}
+
 static void emit_kernels(const Emitter *e, FILE *out) {
     const QccProgram *p = &e->schedule->program;
     Map seen = {0};
     for (int i = 0; i < p->step_count; i++) {
-        const char *name = p->steps[i].kernel->name;
+        const char *name = kernel_symbol(e, &p->steps[i]);
         if (!map_get(&seen, name))
-            fprintf(out, "%sextern const struct QccKernel qcc_kernel_%s;\n", i ? "" : "\n", name);
+            fprintf(out, "%sextern const struct QccKernel %s;\n", i ? "" : "\n", name);
         map_put(e->arena, &seen, name, &seen);
     }
+    if (e->target == TARGET_CUDA)
+        fputs("extern const struct QccBackend qcc_cuda_backend;\n", out);
 }
 
 static void emit_expr(const Emitter *e, int index, FILE *out) {
@@ -121,7 +128,7 @@ static void emit_step(const Emitter *e, int index, FILE *out) {
     emit_types(e, n->in, n->in_count, out);
     fputs(" ->", out);
     emit_types(e, n->out, n->out_count, out);
-    fprintf(out, " */\n    {&qcc_kernel_%s, %s", step->kernel->name, short_string(e, step->name));
+    fprintf(out, " */\n    {&%s, %s", kernel_symbol(e, step), short_string(e, step->name));
     emit_slots(",\n     QCC_IN(", step->in, step->in_count, out);
     emit_slots(", QCC_OUT(", step->out, step->out_count, out);
     if (step->count)
@@ -196,8 +203,9 @@ void emit_source(const Emitter *e, FILE *out) {
     fprintf(out,
             "    .weights_size = %" PRIu64 ",\n"
             "    .weights_checksum = UINT64_C(0x%016" PRIx64 "),\n"
-            "};\n",
-            e->schedule->program.weights_size, e->checksum);
+            "%s};\n",
+            e->schedule->program.weights_size, e->checksum,
+            e->target == TARGET_CUDA ? "    .backend = &qcc_cuda_backend,\n" : "");
     if (e->framing)
         emit_framing(e, out);
 }

@@ -262,7 +262,8 @@ static Outcome deliver(Job *job, const char *name) {
     const QccFraming *framing =
         frames_framing(job->arena, &inputs, options->calibration.preprocess, job->saw_photos);
     BundleOptions bundle = {options->folder, report.name,      report_json(job->arena, &report),
-                            job->typical,    page.explanation, framing};
+                            job->typical,    page.explanation, framing,
+                            options->target};
     if (!bundle_write(job->graph, &bundle, job->diag))
         return OUTCOME_FAILED;
     if (options->summary)

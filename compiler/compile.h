@@ -2,6 +2,7 @@
 #ifndef QCC_COMPILER_COMPILE_H
 #define QCC_COMPILER_COMPILE_H
 
+#include "codegen/target.h"
 #include "compiler/data/data.h"
 #include "compiler/import/import.h"
 #include "compiler/statistics/file.h"
@@ -29,6 +30,7 @@ typedef struct {
     const DropTarget *drop; /* NULL without --max-drop */
     int threads;            /* 0: all that the process may use */
 
+    Target target;
     const char *folder;
     const char *name; /* NULL: made from the model's file name */
     const char *page; /* the HTML report, or NULL; it needs inspection.keeps_stages */

@@ -213,6 +213,7 @@ const char *report_json(Arena *arena, const Report *report) {
         {"format_version", json_integer(REPORT_FORMAT_VERSION)},
         {"qcc", json_string(QCC_VERSION)},
         {"name", json_string(report->name)},
+        {"target", json_string(target_names[options->target])},
         {"precision", json_string(options->float_only ? "f32" : "int8")},
         {"optimization", json_integer(options->optimization)},
         {"timing_only", json_boolean(report->timing_only)},

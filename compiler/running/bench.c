@@ -136,7 +136,9 @@ static json_t *profile(Bench *b, int runs) {
     double total = 0;
     for (int i = 0; times && i < qcc_profile_count(instance); i++)
         total += numbers_quantile(&times[i], 0.5);
-    const double peaks[] = {measure_peak(b->runner, false), measure_peak(b->runner, true)};
+    bool on_cpu = b->runner->target == TARGET_CPU;
+    const double peaks[] = {on_cpu ? measure_peak(b->runner, false) : 0,
+                            on_cpu ? measure_peak(b->runner, true) : 0};
     json_t *steps = json_array();
     for (int i = 0; times && i < qcc_profile_count(instance); i++) {
         QccStepProfile step = qcc_profile_step(instance, i);
@@ -144,10 +146,11 @@ static json_t *profile(Bench *b, int runs) {
                rate = ms > 0 ? (double)step.macs / ms * 1e-6 : 0;
         double peak = peaks[strstr(step.algorithm, "int8") != NULL];
         json_array_append_new(
-            steps, json_pack("{ss ss ss sf sf sI sf sf}", "name", utf8_repair(b->arena, step.name),
-                             "kernel", step.kernel, "algorithm", step.algorithm, "ms", ms, "share",
-                             total > 0 ? ms / total : 0, "macs", (json_int_t)step.macs,
-                             "gmacs_per_second", rate, "share_of_peak", rate / peak));
+            steps,
+            json_pack("{ss ss ss sf sf sI sf so*}", "name", utf8_repair(b->arena, step.name),
+                      "kernel", step.kernel, "algorithm", step.algorithm, "ms", ms, "share",
+                      total > 0 ? ms / total : 0, "macs", (json_int_t)step.macs, "gmacs_per_second",
+                      rate, "share_of_peak", on_cpu ? json_real(rate / peak) : NULL));
     }
     return steps;
 }

@@ -74,6 +74,12 @@ static const char *read_fields(Arena *arena, const json_t *report, Runner *r, Di
     for (int i = 0; i < r->inputs.count; i++)
         json_unpack(json_array_get(json_object_get(report, "inputs"), (size_t)i), "{s[FF]}",
                     "calibrated_range", &r->ranges[i].low, &r->ranges[i].high);
+    const char *target = text_at(arena, report, "target");
+    if (*target && attr_choice(target_names, target) < 0) {
+        diag_error(diag, "is for the target '%s', which this qcc lacks; use a newer qcc", target);
+        return NULL;
+    }
+    r->target = *target ? (Target)attr_choice(target_names, target) : TARGET_CPU;
     r->precision = text_at(arena, report, "precision");
     r->timing_only = json_is_true(json_object_get(report, "timing_only"));
     json_t *preprocess = json_object_get(report, "preprocess");

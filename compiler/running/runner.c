@@ -44,6 +44,8 @@ bool runner_open_bundle(Arena *arena, const char *folder, int threads, Runner *r
     const char *stem = path_join(arena, folder, name), *source = arena_printf(arena, "%s.c", stem);
     if (!path_is_file(source))
         return diag_file_error(diag, source, "is missing from the bundle; compile the model again");
+    if (r->target == TARGET_CUDA && !shared_object_load_cuda(arena, folder, diag))
+        return false;
     r->library = shared_object_load(arena, source, diag);
     if (!r->library)
         return false;

@@ -19,6 +19,7 @@ typedef struct {
     DimBindings typical;   /* the extents that a bundle was tuned for */
     InputRange *ranges;    /* for each input of a bundle, as calibrated */
     bool timing_only;
+    Target target;
 
     void *library;
     const QccProgram *program;

@@ -11,12 +11,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* PREFIX/include, for the executable PREFIX/bin/qcc. */
-static const char *include_folder(Arena *arena, Diag *diag) {
+/* PREFIX/`name`, for the executable PREFIX/bin/qcc. */
+static const char *in_prefix(Arena *arena, const char *name) {
     char self[PATH_MAX] = {0};
     if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
         self[0] = '\0';
-    const char *folder = path_join(arena, path_folder(arena, path_folder(arena, self)), "include");
+    return path_join(arena, path_folder(arena, path_folder(arena, self)), name);
+}
+
+static const char *include_folder(Arena *arena, Diag *diag) {
+    const char *folder = in_prefix(arena, "include");
     if (path_is_file(path_join(arena, folder, "qcc/runtime.h")))
         return folder;
     diag_file_error(diag, folder, "has no qcc/runtime.h; keep bin/ and include/ side by side");
@@ -77,4 +81,24 @@ void *shared_object_load(Arena *arena, const char *source, Diag *diag) {
         diag_file_error(diag, source, "cannot load it once built: %s", dlerror());
     folder_remove(folder);
     return handle;
+}
+
+bool shared_object_load_cuda(Arena *arena, const char *bundle, Diag *diag) {
+    const char *module = in_prefix(arena, "lib/libqcc-cuda.so");
+    if (!path_is_file(module)) {
+        diag_file_error(diag, bundle,
+                        "is a CUDA bundle, but this qcc was built without the CUDA runtime (%s)",
+                        module);
+        diag_note(
+            diag,
+            "configure qcc's build with -DQCC_CUDA=ON, or compile the model with --target cpu");
+        return false;
+    }
+    if (dlopen(module, RTLD_NOW | RTLD_GLOBAL))
+        return true;
+    diag_file_error(diag, bundle, "cannot load the CUDA runtime: %s", dlerror());
+    diag_note(
+        diag,
+        "it needs the cuBLAS of the toolkit that built it; LD_LIBRARY_PATH can name its folder");
+    return false;
 }

@@ -7,5 +7,8 @@
 /* A handle for dlsym and dlclose, or NULL. The object's kernels resolve against the runtime that
  * this executable exports. It leaves no file behind. */
 void *shared_object_load(Arena *arena, const char *source, Diag *diag);
+/* Makes the CUDA kernels available to the objects loaded later, for as long as the process lives.
+ * They are a module, so that qcc itself needs no CUDA library. */
+bool shared_object_load_cuda(Arena *arena, const char *bundle, Diag *diag);
 
 #endif

@@ -72,7 +72,6 @@ def test_wrong_usage(qcc, tmp_path, line, words):
 @pytest.mark.parametrize(
     "line",
     [
-        "compile m --target cuda",
         "opt m -o m.onnx",
     ],
 )

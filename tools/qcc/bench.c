@@ -13,11 +13,11 @@ static void print_profile(Arena *arena, const json_t *steps) {
            "algorithm", "name");
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
-        double rate = number_at(step, "gmacs_per_second");
+        double rate = number_at(step, "gmacs_per_second"),
+               of_peak = number_at(step, "share_of_peak");
         printf("%9.4f %5.1f%% %8s %8s  %-12s %-16s %s\n", number_at(step, "ms"),
                100 * number_at(step, "share"), rate > 0 ? arena_printf(arena, "%.1f", rate) : "",
-               rate > 0 ? arena_printf(arena, "%.0f%%", 100 * number_at(step, "share_of_peak"))
-                        : "",
+               of_peak > 0 ? arena_printf(arena, "%.0f%%", 100 * of_peak) : "",
                text_at(step, "kernel"), text_at(step, "algorithm"),
                printable(arena, text_at(step, "name")));
     }

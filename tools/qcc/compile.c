@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { PRECISION_F32 = 2, TARGET_CUDA = 2 };
+enum { PRECISION_F32 = 2 };
 
 /* `others` are the words besides names of passes that the option takes. */
 static bool check_passes(const Arguments *a, const char *option, const Strings *names,
@@ -99,8 +99,7 @@ static Outcome set_drop_target(Arguments *a) {
 static Outcome compile(Arguments *a) {
     CompileOptions *options = &a->compile;
     options->float_only = a->precision == PRECISION_F32;
-    if (a->target == TARGET_CUDA)
-        return not_built(a, "--target cuda", "this qcc compiles for the CPU");
+    options->target = a->target ? (Target)(a->target - 1) : TARGET_CPU;
     if (!check_pass_names(a) || !check_drawing(a, false) || set_drop_target(a) != OUTCOME_DONE)
         return OUTCOME_USAGE;
     if (!a->destination && !options->inspection.stop_after)

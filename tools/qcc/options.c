@@ -190,7 +190,7 @@ static const Option options[] = {
     {"--boxes", "photo|input|fraction", COMPILE | EVAL, set_choice, AT(boxes), "the units of a detector's boxes"},
     {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
     {"--precision", "int8|f32", COMPILE, set_choice, AT(precision), "default: int8; f32 needs no data"},
-    {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu; cuda is not built yet"},
+    {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu"},
     {"--stats", "FILE", PASSES, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned, and the worst layers lifted"},

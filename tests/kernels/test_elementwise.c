@@ -1,4 +1,5 @@
 #include "ir/ops/elementwise.h"
+#include "ir/ops/pixels.h"
 #include "qcc/functions.h"
 #include "tests/support/trial.h"
 
@@ -130,6 +131,17 @@ TEST(dequantize_of_weights) {
     }
 }
 
+TEST(pixels_of_each_channel_count) {
+    static const float mean[] = {0.485f, 0.456f, 0.406f, 0}, std[] = {0.229f, 0.224f, 0.225f, 1};
+    for (int round = 0; round < 16; round++) {
+        Trial r = trial_begin(t);
+        int channels = 1 + round % QCC_MAX_PIXEL_CHANNELS;
+        NormalizePixelsAttrs a = {{channels, mean}, {channels, std}};
+        Value *x = trial_input(&r, ELEM_U8, INTS(2, random_int(t, 1, 40), 19, channels));
+        trial_check(&r, trial_quantize_result(&r, BUILD(r.g, OP_NORMALIZE_PIXELS, &a, x)));
+    }
+}
+
 TEST(a_chain_that_works_in_place) {
     for (int round = 0; round < 10; round++) {
         Trial r = trial_begin(t);
@@ -144,4 +156,5 @@ TEST(a_chain_that_works_in_place) {
 TEST_MAIN(CASE(every_function_on_every_type), CASE(large_broadcasts),
           CASE(special_values_of_every_function), CASE(every_cast),
           CASE(quantize_saturates_and_takes_nan), CASE(quantize_of_every_length),
-          CASE(dequantize_of_weights), CASE(a_chain_that_works_in_place))
+          CASE(dequantize_of_weights), CASE(pixels_of_each_channel_count),
+          CASE(a_chain_that_works_in_place))

@@ -1,4 +1,4 @@
-/* Every element-wise kernel, cast, quantize and dequantize. */
+/* Every element-wise kernel, the conversions, and normalize_pixels. */
 #include "runtime/cuda/ops/elements.cuh"
 #include "runtime/ops/movement.h"
 
@@ -111,3 +111,26 @@ QCC_FUNCTIONS(MAPPING_KERNEL)
 QCC_CUDA_KERNEL(cast, .launch = launch_none, .in_place = 1);
 QCC_CUDA_KERNEL(quantize, .launch = launch_none, .in_place = 1);
 QCC_CUDA_KERNEL(dequantize, .launch = launch_none);
+
+struct PixelLevels {
+    float mean[QCC_MAX_PIXEL_CHANNELS], std[QCC_MAX_PIXEL_CHANNELS];
+    QccDivisor channels;
+    unsigned count;
+};
+
+static __global__ void normalize_bytes(const uint8_t *x, QccElements y,
+                                       QCC_ARGUMENT PixelLevels p) {
+    unsigned i = qcc_item(), c = i % p.channels;
+    if (i < p.count)
+        qcc_store(y, i, qcc_normalize_pixel(x[i], p.mean[c], p.std[c]));
+}
+
+static void launch_normalize_pixels(QccCall *call) {
+    PixelLevels p = {.count = (unsigned)qcc_view_elements(call->out)};
+    p.channels = QccDivisor(qcc_param_floats(call, "mean", p.mean, QCC_MAX_PIXEL_CHANNELS));
+    qcc_param_floats(call, "std", p.std, QCC_MAX_PIXEL_CHANNELS);
+    qcc_launch(call, normalize_bytes, qcc_grid(p.count), (const uint8_t *)call->in->data,
+               qcc_elements(call, call->out), p);
+}
+
+QCC_CUDA_KERNEL(normalize_pixels, .launch = launch_normalize_pixels);

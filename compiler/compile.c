@@ -9,6 +9,7 @@
 #include "compiler/inspect/page.h"
 #include "compiler/precision/precision.h"
 #include "ir/file.h"
+#include "passes/quantize/given.h"
 #include "runtime/host.h"
 
 #include <ctype.h>
@@ -26,6 +27,7 @@ typedef struct {
     QuantizeOptions quantize;
     Precision precision;
     DimBindings typical;
+    bool keeps_scales; /* the model is already quantized */
     bool saw_photos, stopped;
 } Job;
 
@@ -74,6 +76,7 @@ static bool import(Job *job) {
         return false;
     }
     job->graph = model.graph;
+    job->keeps_scales = graph_has_scales(model.graph);
     return names_check_focus(job->graph, job->options->model, &job->options->inspection.focus) &&
            frames_take_bytes(job->graph, job->options->calibration.preprocess, job->options->model,
                              job->diag);
@@ -222,12 +225,20 @@ static const char *default_name(Arena *arena, const char *model) {
 }
 
 static bool check_usage(const CompileOptions *options, Diag *diag) {
-    if (options->name && !c_is_identifier(options->name))
-        return diag_error(diag, "--name '%s' is not a C identifier", options->name);
+    return !options->name || c_is_identifier(options->name) ||
+           diag_error(diag, "--name '%s' is not a C identifier", options->name);
+}
+
+static bool check_has_samples(const Job *job) {
+    const CompileOptions *options = job->options;
+    Diag *diag = job->diag;
     if (options->float_only || options->calibration.path || options->statistics ||
         options->inspection.stop_after)
         return true;
-    diag_error(diag, "an INT8 build needs sample inputs");
+    if (job->keeps_scales)
+        return !options->has_min_sqnr ||
+               diag_error(diag, "--min-sqnr needs samples to measure on: give --calib DATA");
+    diag_error(diag, "INT8 needs samples, unless the model is already quantized");
     diag_note(diag, "give --calib DATA; --calib random serves for timing, and --precision f32 "
                     "needs no data");
     return false;
@@ -236,6 +247,7 @@ static bool check_usage(const CompileOptions *options, Diag *diag) {
 static Outcome deliver(Job *job, const char *name) {
     const CompileOptions *options = job->options;
     bool data = job->original && job->samples.count;
+    bool calibrated = data && job->calibration.statistics;
     guess_typical_shapes(job);
     Report report = {
         .options = options,
@@ -243,10 +255,11 @@ static Outcome deliver(Job *job, const char *name) {
         .graph = job->graph,
         .original = job->original ? job->original : job->graph,
         .typical = job->typical,
-        .timing_only = data && job->samples.is_random,
+        .keeps_scales = job->keeps_scales && job->original,
+        .timing_only = calibrated && job->samples.is_random,
+        .calibration_samples = calibrated ? job->samples.count : 0,
+        .sets_aside = calibrated && job->samples.sets_aside,
         .input_ranges = job->calibration.input_ranges,
-        .calibration_samples = data ? job->samples.count : 0,
-        .sets_aside = data && job->samples.sets_aside,
     };
     report_survey(job->arena, &report);
     if (data && !report_measure(&report, &job->precision))
@@ -278,11 +291,14 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
     Job job = start_job(arena_create(), options, diag);
     Pipeline pipeline = whole_pipeline(job.arena, options->float_only);
     const char *name = options->name ? options->name : default_name(job.arena, options->model);
-    bool ok = import(&job) && check_supported(&job) &&
+    bool supported = import(&job) && check_supported(&job);
+    bool lacks_samples = supported && !check_has_samples(&job);
+    bool ok = supported && !lacks_samples &&
               (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
               (!options->page || page_can_write(job.arena, options->page, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
-    Outcome outcome = !ok ? OUTCOME_FAILED : job.stopped ? OUTCOME_DONE : deliver(&job, name);
+    Outcome failure = lacks_samples ? OUTCOME_USAGE : OUTCOME_FAILED;
+    Outcome outcome = !ok ? failure : job.stopped ? OUTCOME_DONE : deliver(&job, name);
     end_job(&job);
     arena_free(job.arena);
     return outcome;

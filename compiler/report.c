@@ -216,6 +216,7 @@ const char *report_json(Arena *arena, const Report *report) {
         {"target", json_string(target_names[options->target])},
         {"precision", json_string(options->float_only ? "f32" : "int8")},
         {"optimization", json_integer(options->optimization)},
+        {"keeps_scales", json_boolean(report->keeps_scales)},
         {"timing_only", json_boolean(report->timing_only)},
         {"preprocess", preprocess ? preprocess_to_json(preprocess) : json_object()},
         {"calibration_samples", json_integer(report->calibration_samples)},

@@ -33,6 +33,7 @@ typedef struct {
     const Graph *graph;
     const Graph *original; /* in float, with the same ids */
     DimBindings typical;
+    bool keeps_scales; /* of a model that was already quantized */
     bool timing_only;
     int64_t calibration_samples;
     const InputRange *input_ranges; /* may be NULL */

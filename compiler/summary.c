@@ -67,7 +67,9 @@ static void print_float_operators(const Report *report, FILE *stream) {
             fprintf(stream, "%s%d %s", kinds++ ? ", " : "  float    ", counts[op],
                     op_desc(op)->name);
     if (kinds)
-        fputs(": 8 bits would lose much there, or save little\n", stream);
+        fputs(report->keeps_scales ? ": the model does not quantize their inputs\n"
+                                   : ": 8 bits would lose much there, or save little\n",
+              stream);
 }
 
 static const char *worst_channel_text(const Report *report, const ChannelNoise *c) {
@@ -93,7 +95,11 @@ static void print_fidelity(const Report *report, FILE *stream) {
     if (report->options->drop)
         fprintf(stream, "  score    %.2f points of %s, against %.2f in float\n", report->score,
                 report->options->drop->metric->main_score, report->float_score);
-    if (report->sets_aside)
+    if (report->keeps_scales)
+        fprintf(stream,
+                "  samples  %" PRId64 ", used only to measure SQNR against the model as given",
+                report->fidelity.samples);
+    else if (report->sets_aside)
         fprintf(stream,
                 "  samples  %" PRId64 ", of which %" PRId64 " were set aside to measure SQNR",
                 report->calibration_samples, report->fidelity.samples);
@@ -113,6 +119,8 @@ void summary_print(const Report *report, FILE *stream) {
         fprintf(stream, "  INT8     %d of %d layers, %.1f%% of the multiply-adds\n",
                 report->int8_layers, report->layers.count,
                 floor(report->int8_mac_share * 1000) / 10);
+        if (report->keeps_scales)
+            fputs("  scales   the model's own\n", stream);
         print_float_layers(report, stream);
         print_float_operators(report, stream);
     }

@@ -152,6 +152,7 @@ Graph *graph_copy(Arena *arena, const Graph *g) {
     graph_build_before(copy, NULL);
     copy->node_ids = g->node_ids;
     copy->value_ids = g->value_ids;
+    copy->scheme = g->scheme;
     return copy;
 }
 

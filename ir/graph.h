@@ -73,12 +73,20 @@ struct Node {
 typedef LIST(Node *) Nodes;
 typedef LIST(Value *) Values;
 
+/* Whose kernels a graph is to be quantized for. */
+typedef enum {
+    SCHEME_OWN,
+    SCHEME_PORTABLE,  /* those of ONNX runtimes, which take one scale for each activation */
+    SCHEME_SYMMETRIC, /* TensorRT's, which also want every zero point in the middle */
+} Scheme;
+
 struct Graph {
     Arena *arena;
     Diag *diag;
     Node *first, *last;
     Nodes inputs, outputs; /* the input and output nodes, in order */
     int node_ids, value_ids;
+    Scheme scheme;
     Journal *journal; /* may be NULL */
 
     /* Building. */

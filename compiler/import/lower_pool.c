@@ -136,6 +136,8 @@ static Value *pool_volume(Importer *im, Opcode op, Value *x, const SlidingAxis a
 }
 
 Value *lower_pool(Importer *im, Opcode op, Value *x, const Sliding *s) {
+    if (op == OP_MAX_POOL && x->type.elem == ELEM_I8)
+        return lower_cast(im, lower_pool(im, op, lower_cast(im, x, ELEM_F32), s), ELEM_I8);
     x = lower_sliding_input(im, x, s);
     if (!s->kernel.count)
         import_fail(im, "it has no kernel size");

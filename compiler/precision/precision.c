@@ -1,6 +1,7 @@
 #include "compiler/precision/precision.h"
 
 #include "compiler/precision/drop.h"
+#include "passes/quantize/given.h"
 
 #include <math.h>
 
@@ -158,7 +159,7 @@ bool precision_choose(void *context, Graph *g) {
     Lifter *l = &p->lifter;
     if (!(l->pinned = overrides_apply(p->arena, &p->overrides, g)))
         return false;
-    bool searches = p->samples->count && !p->samples->is_random;
+    bool searches = p->samples->count && !p->samples->is_random && !graph_is_settled(g);
     if (!searches && !p->overrides.pins.count)
         return true;
     l->g = graph_copy(p->arena, g);

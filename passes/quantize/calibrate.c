@@ -1,6 +1,9 @@
 #include "passes/pass.h"
+#include "passes/quantize/given.h"
 
 bool pass_calibrate(Graph *g, const PassOptions *options) {
+    if (graph_is_settled(g))
+        return true;
     if (options->measure)
         return options->measure(options->measure_context, g);
     diag_error(g->diag, "calibration needs sample inputs");

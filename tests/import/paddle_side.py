@@ -13,6 +13,7 @@ import paddle
 import paddle_networks
 import paddle_older
 import paddle_operators
+import paddle_quantizer
 
 IS_PIR = paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]
 
@@ -139,6 +140,29 @@ def training(folder):
     (folder / "logits.txt").write_text(logits.name)
     stored, batch = (executor.run(p, feed, [logits.name])[0] for p in (evaluation, batchwise))
     np.savez(folder / "results.npz", x=feed["x"], stored=stored, batch=batch)
+
+
+def quantized(folder, graph, *forms):
+    """For each form a folder with the model, calibrated on FOLDER/calib.npz, and its results."""
+    paddle.enable_static()
+    for form in forms:
+        paddle_quantizer.quantize(
+            Path(graph), form, dict(np.load(folder / "calib.npz")), folder / form
+        )
+        np.savez(folder / form / "in0.npz", **np.load(folder / "unseen.npz"))
+        run(folder / form, folder / form / "model.graph")
+
+
+def quantized_networks(folder):
+    """The same for a small network in every form, and in FOLDER/trained for one given so."""
+    paddle.enable_static()
+    feed = paddle_quantizer.save_network(paddle_quantizer.small_network, folder)
+    np.savez(folder / "calib.npz", x=feed["x"][:4])
+    np.savez(folder / "unseen.npz", x=feed["x"][4:])
+    quantized(folder, folder / "model.pdmodel", *paddle_quantizer.FORMS)
+    feed = paddle_quantizer.save_network(paddle_quantizer.trained_network, folder / "trained")
+    np.savez(folder / "trained/in0.npz", **feed)
+    run(folder / "trained", folder / "trained/model.graph")
 
 
 if not IS_PIR:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
 from harness import sqnr_db
@@ -89,6 +90,35 @@ def small_cnn(folder: Path) -> tuple[Path, Net]:
     x = net.relu(net.op("Add", net.conv(net.relu(net.conv(x, 16, 96)), 96, 16), x))
     x = net.op("Flatten", net.op("MaxPool", x, kernel_shape=[4, 4], strides=[4, 4]))
     return net.save(folder, net.dense(x, 144, 10, name="y")), net
+
+
+def branching_cnn(folder: Path) -> tuple[Path, Net]:
+    """Takes the same x through a gate, a concat, pools and several activations to y."""
+    net = Net()
+    x = net.op("Clip", net.conv(net.input("x", "batch", 3, 12, 12), 3, 16), 0, 6)
+    x = net.op("LeakyRelu", net.conv(x, 16, 16, group=16), alpha=0.1)
+    gate = net.op("Sigmoid", net.conv(net.op("GlobalAveragePool", x), 16, 16, size=1))
+    x = net.op("Concat", net.op("Mul", x, gate), net.relu(net.conv(x, 16, 8, size=1)), axis=1)
+    x = net.op("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
+    x = net.op("Flatten", net.op("HardSwish", net.conv(x, 24, 8, strides=[2, 2])))
+    y = net.op("Gemm", x, net.normal(10, 72) / 8, net.normal(10), transB=1, name="y")
+    return net.save(folder, y), net
+
+
+def encoder(folder: Path) -> tuple[Path, Net]:
+    """Takes x[batch, length, 32] and mask[batch, 1, 1, length] through one block to y."""
+    net = Net()
+    x, mask = net.input("x", "batch", "length", 32), net.input("mask", "batch", 1, 1, "length")
+    x = net.op("Add", x, net.dense(net.attention(x, 32, 4, mask), 32, 32))
+    x = net.op("LayerNormalization", x, *net.norm_operands(32)[:2])
+    return net.save(folder, net.dense(net.relu(net.dense(x, 32, 64)), 64, 32, name="y")), net
+
+
+def exact_session_options() -> onnxruntime.SessionOptions:
+    """Without VNNI, ONNX Runtime's INT8 sums saturate unless it is told to take care."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return options
 
 
 def contents(folder: Path) -> dict[str, bytes]:

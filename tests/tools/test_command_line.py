@@ -50,7 +50,6 @@ def test_overview_version_and_passes(qcc):
         ("compile m n", "'m' and 'n'"),
         ("compile m --calibration d", "did you mean '--calib'?"),
         ("compile m --calib -o d", "--calib needs a value"),
-        ("compile m -o d", "--calib random"),
         ("compile m --calib random", "-o DIR"),
         ("compile m --precision=int4", "int8|f32, not 'int4'"),
         ("compile m --std 1,0,1", "positive"),
@@ -67,6 +66,11 @@ def test_overview_version_and_passes(qcc):
 def test_wrong_usage(qcc, tmp_path, line, words):
     done = qcc(*line.split(), status=2, cwd=tmp_path)
     assert words in done.stderr and not done.stdout and not contents(tmp_path)
+
+
+def test_a_float_model_needs_samples(qcc, tmp_path):
+    done = qcc("compile", DIGITS, "-o", "d", status=2, cwd=tmp_path)
+    assert "--calib random" in done.stderr and not done.stdout and not contents(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,6 @@ static Outcome compile(Arguments *a) {
         return OUTCOME_USAGE;
     if (!a->destination && !options->inspection.stop_after)
         return usage_error(a, "compile needs -o DIR, the folder for the bundle");
-    if (!options->float_only && !a->data.path && !a->stats && !options->inspection.stop_after)
-        return usage_error(a, "INT8 needs samples: give --calib DATA, or --calib random for timing "
-                              "only, or --precision f32");
     if (!settle_data_options(a))
         return OUTCOME_FAILED;
     /* Stopping early writes no bundle, so there must be something to show for it. */

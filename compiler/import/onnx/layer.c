@@ -26,11 +26,14 @@ static Sliding sliding(Importer *im) {
     return s;
 }
 
-static void conv(Importer *im) {
+Value *onnx_conv(Importer *im, Value *x, Value *weight, Value *bias) {
     Sliding s = sliding(im);
+    return lower_conv(im, x, weight, bias, import_int(im, "group", 1), &s);
+}
+
+static void conv(Importer *im) {
     import_result(im, 0,
-                  lower_conv(im, import_input(im, 0), import_input(im, 1), import_optional(im, 2),
-                             import_int(im, "group", 1), &s));
+                  onnx_conv(im, import_input(im, 0), import_input(im, 1), import_optional(im, 2)));
 }
 
 static void conv_transpose(Importer *im) {
@@ -116,16 +119,18 @@ static Value *whole_window_means(Importer *im, Value *x, const Sliding *s) {
 
 /* Runtimes differ on whether count_include_pad counts a ceil mode's overhang. Without dilation it
  * does not, as in the frameworks that export the operator; with it, ONNX's reference decides. */
-static void average_pool(Importer *im) {
-    Value *x = import_input(im, 0);
+Value *onnx_average_pool(Importer *im, Value *x) {
     Sliding s = pool_sliding(im);
     s.count_padding = import_int(im, "count_include_pad", 0);
     bool dilated = false;
     for (int i = 0; i < s.dilations.count; i++)
         dilated = dilated || s.dilations.items[i] > 1;
-    import_result(im, 0,
-                  dilated && s.count_padding ? whole_window_means(im, x, &s)
-                                             : lower_pool(im, OP_AVG_POOL, x, &s));
+    return dilated && s.count_padding ? whole_window_means(im, x, &s)
+                                      : lower_pool(im, OP_AVG_POOL, x, &s);
+}
+
+static void average_pool(Importer *im) {
+    import_result(im, 0, onnx_average_pool(im, import_input(im, 0)));
 }
 
 static void global_pool(Importer *im) {

@@ -14,6 +14,9 @@ const char *onnx_type_name(int64_t number);
 /* A list that is operand `index` from opset `since` on, and before that the attribute `name`.
  * Empty if it is absent. */
 Ints onnx_ints(Importer *im, const char *name, int index, int since);
+/* These take their attributes from the node. The bias may be NULL. */
+Value *onnx_conv(Importer *im, Value *x, Value *weight, Value *bias);
+Value *onnx_average_pool(Importer *im, Value *x);
 
 #define TABLE(name) extern const ImportRow onnx_##name##_rows[];
 #include "compiler/import/onnx/tables.def"

@@ -20,6 +20,8 @@ static const char *const hints[] = {"op_role",
                                     "out_threshold",
                                     "skip_quant",
                                     "quantization_type",
+                                    "activation_bits",
+                                    "weight_bits",
                                     "place",
                                     "place_type",
                                     "dst_place_type",
@@ -124,11 +126,19 @@ static bool is_off(const SourceAttr *attr) {
            (!attr->ints.count || (attr->ints.count == 1 && !attr->ints.items[0]));
 }
 
+/* What PaddleSlim notes on the operators that it has seen, as in "Filter0_threshold". */
+static bool is_quantizer_note(const SourceNode *node, const char *name) {
+    const char *end = strrchr(name, '_');
+    if (end && end > name && end[-1] >= '0' && end[-1] <= '9' && strcmp(end, "_threshold") == 0)
+        return true;
+    return strcmp(name, "bit_length") == 0 && !strstr(node->op, "quantize");
+}
+
 static bool is_idle(const SourceNode *node, const SourceAttr *attr) {
     /* Dropout is switched off whatever the file says. */
     if (strcmp(attr->name, "is_test") == 0)
         return !strstr(node->op, "batch_norm");
-    return attr_choice(hints, attr->name) >= 0 ||
+    return attr_choice(hints, attr->name) >= 0 || is_quantizer_note(node, attr->name) ||
            (attr_choice(switches, attr->name) >= 0 && is_off(attr));
 }
 

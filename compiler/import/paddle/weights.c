@@ -57,6 +57,9 @@ static bool fits(const Type *declared, const Type *stored) {
     /* A scalar and a vector of one are the same to Paddle before 2.5. */
     if (declared->rank + stored->rank == 1)
         return dim_is((declared->rank ? declared : stored)->dim[0], 1);
+    /* PaddleSlim saves the scales of a weight as a row. */
+    if (declared->rank == 1 && stored->rank == 2 && dim_is(stored->dim[0], 1))
+        return dim_equal(declared->dim[0], stored->dim[1]);
     for (int i = 0; i < declared->rank && i < stored->rank; i++)
         if (!dim_is(declared->dim[i], EXTENT_FREE) && !dim_equal(declared->dim[i], stored->dim[i]))
             return false;

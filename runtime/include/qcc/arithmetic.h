@@ -134,6 +134,12 @@ QCC_INLINE float qcc_mish(float x) {
     return x * (n / (n + 2.0f));
 }
 
+/* What x would stand for once it is stored in 8 bits. NaN stays NaN. */
+QCC_INLINE float qcc_fake_quantize(float x, float scale, float zero_point) {
+    float steps = qcc_clip(x * (1.0f / scale), -zero_point, 255.0f - zero_point);
+    return (steps + QCC_ROUNDER - QCC_ROUNDER) * scale;
+}
+
 /* The functions that a layer can apply to its own result, of x and two parameters a and b.
  * Each but the first is also an operator of the same name. */
 #define QCC_ACTIVATIONS(X)                                                                         \
@@ -148,6 +154,7 @@ QCC_INLINE float qcc_mish(float x) {
     X(TANH, tanh, qcc_tanh(x))                                                                     \
     X(GELU, gelu, qcc_gelu(x))                                                                     \
     X(GELU_TANH, gelu_tanh, qcc_sigmoid(fmaf(x *x, 0.0713548163f, 1.59576912f) * x) * x)           \
+    X(FAKE_QUANTIZE, fake_quantize, qcc_fake_quantize(x, a, b))                                    \
     X(MISH, mish, qcc_mish(x))
 
 typedef enum {

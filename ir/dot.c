@@ -88,9 +88,10 @@ static GVC_t *graphviz_context(void) {
 }
 
 #ifdef __SANITIZE_ADDRESS__
-/* Fontconfig, which measures Graphviz's text, keeps offsets that a leak check cannot follow. */
+/* Fontconfig, which measures Graphviz's text, keeps offsets that a leak check cannot follow.
+ * Graphviz itself loses parts of HTML labels, some of them allocated through GLib. */
 const char *__lsan_default_suppressions(void) {
-    return "leak:libfontconfig";
+    return "leak:libfontconfig\nleak:libgvc\nleak:libglib";
 }
 #endif
 

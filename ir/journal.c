@@ -128,7 +128,10 @@ static void add_to_forms(const Node *n) {
 static void end_chapter(Arena *arena, History *h, const char *stage) {
     const char *form = joined_text(arena, h->form, ", ");
     int count = h->chapters.count;
-    if (!count || h->remarks.count || strcmp(h->chapters.items[count - 1].form, form) != 0)
+    const char *earlier = count ? h->chapters.items[count - 1].form : NULL;
+    if (earlier && *earlier && !*form && !h->remarks.count)
+        LIST_PUSH(arena, &h->remarks, "its readers are gone, or have taken its value in");
+    if (!earlier || h->remarks.count || strcmp(earlier, form) != 0)
         LIST_PUSH(arena, &h->chapters, (Chapter){stage, form, h->remarks});
     h->form.count = 0;
     h->remarks = (Strings){0};

@@ -81,7 +81,9 @@ static const char *box_label(const Drawing *d, const Node *n) {
     LIST_PUSH(arena, &lines,
               arena_printf(arena, "<font point-size=\"12\"><b>%s%s</b></font>",
                            node_title(arena, n), number));
-    for (int i = 0; i < n->sources.count && i < MAX_SOURCE_LINES; i++) {
+    /* A conversion has the sources of the node before it. */
+    int sources = node_kind(n) == KIND_CONVERTS ? 0 : n->sources.count;
+    for (int i = 0; i < sources && i < MAX_SOURCE_LINES; i++) {
         bool cuts = i == MAX_SOURCE_LINES - 1 && n->sources.count > MAX_SOURCE_LINES;
         add_line(arena, &lines, FAINT,
                  cuts ? arena_printf(arena, "and %d more", n->sources.count - i)

@@ -246,7 +246,9 @@ static const char *import_remark(const Named *result, bool needed) {
         return "no output needs it";
     if (result->dead)
         return "it lies on a branch that is never taken";
-    return v && (value_constant(v) || v->known_tensor) ? "constants decide its result" : NULL;
+    if (v && (value_constant(v) || v->known_tensor))
+        return "constants decide its result";
+    return v && v->known_dims ? "the inputs' shapes decide its result" : NULL;
 }
 
 /* Nodes that became no operator are listed too, since users will ask for them. */

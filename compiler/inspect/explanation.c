@@ -22,10 +22,10 @@ static const char *why_float_result(Arena *arena, const Node *n) {
     FOR_EACH_USE (use, n->out[0]) {
         if (use->node->op == OP_OUTPUT)
             return "it is an output of the model";
-        if (use->node->op != OP_QUANTIZE && node_kind(use->node) == KIND_FLOAT)
+        if (use->node->op != OP_QUANTIZE)
             return arena_printf(arena, "%s reads it in float", node_label(use->node));
     }
-    return "its readers take it more exactly in float, or each quantize it for themselves";
+    return "a step of its own quantizes it";
 }
 
 static const char *why_float(const Node *n) {

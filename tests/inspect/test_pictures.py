@@ -181,7 +181,7 @@ FLAGS = {
     "kws_ds_cnn_s.pb": "--inputs Reshape_1",
 }
 # These lack weights or hold operators that qcc refuses, so they reach only the float stages.
-ONLY_TO_LOOK = {"graph_only", "mnist_mlp.pb", "mnist_mlp_quantized.pb", "cifar10_cnn_quantized.pb"}
+ONLY_TO_LOOK = {"graph_only", "mnist_mlp.pb", "cifar10_cnn_quantized.pb"}
 
 
 def corpus_models(corpus):

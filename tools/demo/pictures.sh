@@ -13,4 +13,4 @@ dot -Tsvg "$scratch"/stages/*-fuse-qdq.dot -o docs/stage.svg
 # Chromium's sandbox does not start as root.
 chromium --headless --no-sandbox --disable-gpu --disable-background-networking --hide-scrollbars \
     --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$scratch/profile" --log-level=3 \
-    --window-size=1200,900 --screenshot=docs/report.png "file://$scratch/report.html"
+    --window-size=1200,860 --screenshot=docs/report.png "file://$scratch/report.html"

@@ -20,6 +20,8 @@ const make = (tag, attributes = {}, ...children) =>
 const draw = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const faint = (text) => make("span", { class: "faint" }, text);
+
 const isNumber = (x) => typeof x === "number";
 const EXACT_DB = 200;
 const decibels = (x) => (!isNumber(x) ? "" : x >= EXACT_DB ? "exact" : `${x.toFixed(1)} dB`);

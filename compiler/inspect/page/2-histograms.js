@@ -38,7 +38,7 @@ function histogramChart(h) {
     draw("path", { class: "bins", d: `M${x(h.low)} ${BASE}${outline.join("")}V${BASE}z` }),
     draw("path", { class: "grid", d: `M0 ${BASE}H${WIDTH}` }),
     ticks(low, high, 5).map((t) =>
-      draw("text", { x: x(t), y: BASE + 12, "text-anchor": "middle" }, brief(t)),
+      draw("text", { x: x(t), y: BASE + 12, class: "centred" }, brief(t)),
     ),
     lines.length ? draw("path", { class: "channels", d: lines.join("") }) : null,
   );
@@ -46,13 +46,14 @@ function histogramChart(h) {
 
 function histogramFigure(h) {
   const zeros = h.zeros > 0 ? `, ${percent(h.zeros)} zeros` : "";
+  const seen = `${h.type}, ${brief(h.low)} to ${brief(h.high)}${zeros}`;
   const chosen = h.range
     ? `8 bits cover ${brief(h.range.low)} to ${brief(h.range.high)}: ${h.range.text}`
     : "kept in float";
   return make(
     "figure",
     {},
-    make("figcaption", {}, make("b", {}, tensorName(h)), `${h.type}, ${brief(h.low)} to ${brief(h.high)}${zeros}`),
+    make("figcaption", {}, make("b", {}, tensorName(h)), seen),
     histogramChart(h),
     make("div", { class: "faint" }, chosen),
   );

@@ -22,7 +22,7 @@ function historyOf(name) {
     const news = form ? `${i ? "now" : "as"} ${form}` : i ? "removed" : "needs no operator";
     return [stage, form !== all[i - 1]?.form && news, ...remarks];
   });
-  return [make("h3", {}, name, " ", make("span", { class: "faint" }, node?.op ?? "")), definitions(rows)];
+  return [make("h3", {}, name, " ", faint(node?.op ?? "")), definitions(rows)];
 }
 
 function layerDetail(layer) {
@@ -33,15 +33,15 @@ function layerDetail(layer) {
   const figuresOf = (role, list) =>
     list.filter(Boolean).map((h) => [make("div", { class: "faint" }, role), histogramFigure(h)]);
   return [
-    make("h3", {}, layer.name, " ", make("span", { class: "faint" }, step.op)),
+    make("h3", {}, layer.name, " ", faint(step.op)),
+    layer.storage ? null : figuresOf("Reads", read),
+    figuresOf("Writes", written),
     definitions([
       ["computes", step.sources.join(", ")],
       ["attributes", step.attributes.join(", ")],
       ["constants", ...step.operands.filter((v) => v.constant).map((v) => v.type)],
       ["precision", step.remark],
     ]),
-    figuresOf("Reads", read),
-    figuresOf("Writes", written),
   ];
 }
 

@@ -38,25 +38,28 @@ function showFinding() {
 }
 
 function plotKey(left) {
+  const dot = (style, x) => draw("circle", { class: style, cx: left + x, cy: 10, r: 4 });
   const label = (x, text) => draw("text", { x: left + x, y: 14 }, text);
   return [
-    draw("circle", { class: "local", cx: left + 5, cy: 10, r: 4 }),
+    dot("local", 5),
     label(15, "local SQNR: only this layer rounds"),
     draw("path", { class: "accumulated", d: `M${left + 235} 10h18` }),
     label(259, "accumulated SQNR: as in the bundle"),
     draw("rect", { class: "share", x: left + 490, y: 5, width: 10, height: 10 }),
     label(506, "share of the outputs' noise"),
     measured.some((layer) => layer.lifted)
-      ? [draw("circle", { class: "local lifted", cx: left + 690, cy: 10, r: 4 }), label(700, "kept in float")]
+      ? [dot("local lifted", 690), label(700, "kept in float")]
       : null,
   ];
 }
 
 function showPlot() {
   const WIDTH = 1200, LEFT = 48, TOP = 30, BOTTOM = 190, BARS = 206, BASE = 262, CEILING_DB = 80;
-  const capped = (db) => Math.min(db, CEILING_DB);
-  const all = measured.flatMap((l) => [l.local_db, l.accumulated_db]).filter(isNumber).map(capped);
-  const low = Math.min(CEILING_DB, ...all) - 3, high = Math.max(low, ...all) + 3;
+  // What is all but exact is drawn at the top edge, so that it does not flatten the rest.
+  const all = measured.flatMap((l) => [l.local_db, l.accumulated_db]).filter(isNumber);
+  const low = Math.min(CEILING_DB, ...all) - 3;
+  const high = Math.max(low + 3, ...all.filter((db) => db < CEILING_DB)) + 3;
+  const capped = (db) => Math.min(db, high);
   const slot = (WIDTH - LEFT) / measured.length;
   const x = (i) => LEFT + (i + 0.5) * slot;
   const y = scale(low, high, BOTTOM, TOP), bar = scale(0, worst.share || 1, BASE, BARS);
@@ -68,14 +71,15 @@ function showPlot() {
     isNumber(l.accumulated_db) ? [`${x(i)},${y(capped(l.accumulated_db))}`] : [],
   );
   const columns = measured.map((layer, i) => {
-    const width = Math.min(slot * 0.7, 36);
+    const width = Math.min(slot * 0.7, 36), radius = Math.max(1.5, Math.min(4, slot / 2.5));
     const tip = `${layer.name} (${precisionOf(layer)})\nlocal ${decibels(layer.local_db)}\n` +
       `accumulated ${decibels(layer.accumulated_db) || "unknown"}\nshare ${percent(layer.share)}`;
     const target = draw(
       "rect",
-      { class: "slot", x: x(i) - slot / 2, y: TOP, width: slot, height: BASE - TOP, click: () => select(layer) },
+      { class: "slot", x: x(i) - slot / 2, y: TOP, width: slot, height: BASE - TOP },
       draw("title", {}, tip),
     );
+    target.onclick = () => select(layer);
     layer.marks.push(target);
     return [
       draw("rect", {
@@ -84,21 +88,24 @@ function showPlot() {
       }),
       draw("circle", {
         class: layer.lifted ? "local lifted" : "local",
-        cx: x(i), cy: y(capped(layer.local_db ?? CEILING_DB)), r: Math.max(1.5, Math.min(4, slot / 2.5)),
+        cx: x(i), cy: y(capped(layer.local_db ?? CEILING_DB)), r: radius,
       }),
       target,
     ];
   });
   // Names fit under a few layers; many go by their row in the table.
   const room = Math.floor(slot / 6.5), every = Math.ceil(40 / slot);
-  const nameOf = (l) => (room < 8 ? l.place + 1 : l.name.length > room ? `…${l.name.slice(1 - room)}` : l.name);
+  const nameOf = (layer) => {
+    const name = layer.storage ? `${layer.name}, stored` : layer.name;
+    return room < 8 ? layer.place + 1 : name.length > room ? `…${name.slice(1 - room)}` : name;
+  };
   const names = measured.map((layer, i) =>
-    i % every ? null : draw("text", { x: x(i), y: BASE + 15, "text-anchor": "middle" }, nameOf(layer)),
+    draw("text", { x: x(i), y: BASE + 15, class: "centred" }, i % every ? "" : nameOf(layer)),
   );
   $("plot").append(
     draw(
       "svg",
-      { class: "chart", viewBox: `0 0 ${WIDTH} ${BASE + 20}`, role: "img", "aria-label": "Error by layer" },
+      { class: "chart", viewBox: `0 0 ${WIDTH} ${BASE + 20}` },
       plotKey(LEFT),
       ticks(low, high, 5).map((db) => rule(y(db), `${brief(db)} dB`)),
       rule(BARS, `${Math.round(100 * worst.share)}%`),
@@ -116,18 +123,20 @@ const COLUMNS = [
   { title: "Layer", value: (l) => l.name },
   { title: "Operator", value: (l) => l.op },
   { title: "Precision", value: precisionOf },
-  { title: "Multiply-adds", value: (l) => l.macs, show: compact.format, falls: true },
+  { title: "MACs", value: (l) => l.macs, show: compact.format, falls: true },
   { title: "Local", value: (l) => l.local_db, show: decibels },
   { title: "Accumulated", value: (l) => l.accumulated_db, show: decibels },
-  { title: "Noise share", value: (l) => l.share, show: percent, falls: true },
+  { title: "Share", value: (l) => l.share, show: percent, falls: true },
 ];
+
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 function sortTable(column) {
   const order = column.head.getAttribute("aria-sort");
   const falls = order ? order === "ascending" : column.falls;
   for (const { head } of COLUMNS) head.removeAttribute("aria-sort");
   column.head.setAttribute("aria-sort", falls ? "descending" : "ascending");
-  const compare = column.show ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+  const compare = column.show ? (a, b) => a - b : naturalOrder;
   const lacks = (layer) => (column.value(layer) ?? null) === null;
   const sorted = layers.filter((layer) => !lacks(layer));
   sorted.sort((a, b) => (falls ? -1 : 1) * compare(column.value(a), column.value(b)));
@@ -136,15 +145,16 @@ function sortTable(column) {
 
 function showTable() {
   const style = (column) => (column.show ? { class: "number" } : {});
-  for (const column of COLUMNS)
-    column.head = make("th", style(column), make("button", { click: () => sortTable(column) }, column.title));
+  const sorter = (column) => make("button", { click: () => sortTable(column) }, column.title);
+  for (const column of COLUMNS) column.head = make("th", style(column), sorter(column));
   $("layer-table").tHead.append(make("tr", {}, COLUMNS.map((column) => column.head)));
   for (const layer of layers) {
     const cells = COLUMNS.map((column) => {
       const value = column.value(layer) ?? "";
       return make("td", style(column), column.show && value !== "" ? column.show(value) : value);
     });
-    layer.row = make("tr", { title: layer.reason ?? layer.name, click: () => select(layer) }, cells);
+    const title = layer.reason ?? layer.name;
+    layer.row = make("tr", { title, click: () => select(layer) }, cells);
     layer.marks.push(layer.row);
   }
   sortTable(COLUMNS.at(worst ? -1 : 0));

@@ -22,7 +22,8 @@ function setZoom(zoom) {
 
 function zoomBy(ratio) {
   const svg = picture.firstElementChild;
-  setZoom(Math.min(4, Math.max(0.02, (ratio * svg.getAttribute("width")) / svg.viewBox.baseVal.width)));
+  const now = svg.getAttribute("width") / svg.viewBox.baseVal.width;
+  setZoom(Math.min(4, Math.max(0.02, ratio * now)));
 }
 
 // Marks the nodes whose sources hold the typed text, and brings the next of them into view.
@@ -36,7 +37,8 @@ function findNode() {
   setZoom(Math.max(viewer.zoom ?? 0, 1));
   const at = found[++viewer.found % found.length].getBoundingClientRect();
   const frame = picture.getBoundingClientRect();
-  picture.scrollBy(at.x + at.width / 2 - frame.x - frame.width / 2, at.y - frame.y - frame.height / 2);
+  const middle = (box) => box.x + box.width / 2;
+  picture.scrollBy(middle(at) - middle(frame), at.y - frame.y - frame.height / 2);
 }
 
 function showStage(index) {
@@ -47,21 +49,23 @@ function showStage(index) {
   for (const box of svg.querySelectorAll("g.node"))
     if (drawn.boxes[box.id]) {
       box.classList.add("box");
-      box.addEventListener("click", () => showIn($("stage-detail"), drawn.boxes[box.id].map(historyOf)));
+      box.onclick = () => showIn($("stage-detail"), drawn.boxes[box.id].map(historyOf));
     }
   picture.replaceChildren(svg);
   Object.assign(viewer, { stage: index, boxes: drawn.boxes, found: -1 });
   setZoom(viewer.zoom);
   findNode();
-  showIn($("stage-caption"), make("b", {}, stage.name), `: ${stage.purpose}. `, make("span", { class: "faint" }, stage.changes));
-  [...$("stage-list").children].forEach((button, i) => button.setAttribute("aria-current", i === index));
+  const caption = [make("b", {}, stage.name), `: ${stage.purpose}. `, faint(stage.changes)];
+  showIn($("stage-caption"), caption);
+  for (const [i, button] of [...$("stage-list").children].entries())
+    button.setAttribute("aria-current", i === index);
   $("stage-back").disabled = index === 0;
   $("stage-next").disabled = index === figures.stages.length - 1;
 }
 
 function showStages() {
   const buttons = figures.stages.map((stage, i) =>
-    make("button", { class: stage.svg ? "" : "idle", title: stage.changes, click: () => showStage(i) }, stage.name),
+    make("button", { class: stage.svg ? "" : "idle", click: () => showStage(i) }, stage.name),
   );
   $("stage-list").append(...buttons);
   $("stage-back").onclick = () => showStage(viewer.stage - 1);

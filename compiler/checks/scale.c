@@ -18,8 +18,9 @@ typedef struct {
     Arena *arena;
     Diag silent; /* calibration will report any sample that cannot be run */
     Graph *graph;
-    int input;        /* the one f32 input that it depends on */
-    double low, high; /* of that input */
+    const char *input; /* the one that it depends on */
+    double low, high;  /* of that input, after any normalisation that --input-type u8 compiles in */
+    bool plain_photos; /* image files, without --std */
     int channels;
     int64_t rows;
     double *sums, *squares;
@@ -33,7 +34,7 @@ static Node *twin_of(const Graph *g, const Node *original) {
 }
 
 static Node *probe_start(Probe *p, Arena *arena, const Node *n) {
-    *p = (Probe){arena, .graph = graph_copy(arena, n->graph), .input = -1, INFINITY, -INFINITY};
+    *p = (Probe){arena, .graph = graph_copy(arena, n->graph), .low = INFINITY, .high = -INFINITY};
     p->graph->diag = &p->silent;
     while (p->graph->outputs.count)
         node_erase(p->graph->outputs.items[0]);
@@ -58,19 +59,39 @@ static bool probe_run(Probe *p, const Samples *samples) {
     Executor *executor = executor_create(p->graph, &options, &p->silent);
     int64_t feeds = samples_feed_count(samples, PART_TUNING);
     int64_t wanted = feeds < MOST_FEEDS ? feeds : MOST_FEEDS;
+    const Preprocess *settings = samples->options.preprocess;
     bool ok = executor != NULL;
     for (int64_t k = 0; ok && k < wanted; k++) {
         Arena *arena = arena_create();
         Feed feed;
-        Tensor out;
+        Tensor out[2];
         ok = samples_read(samples, PART_TUNING, k * feeds / wanted, arena, &feed, &p->silent) &&
-             executor_run(executor, arena, feed.tensors, &out, &p->silent);
-        if (ok)
-            probe_add(p, &feed.tensors[p->input], &out);
+             executor_run(executor, arena, feed.tensors, out, &p->silent);
+        if (ok) {
+            probe_add(p, &out[1], &out[0]);
+            p->plain_photos = feed.placements && !(settings && settings->std.count);
+        }
         arena_free(arena);
     }
     executor_free(executor);
     return ok && p->rows >= LEAST_ROWS;
+}
+
+/* The floats of the only input that is in use, or NULL. */
+static Value *find_source(Probe *p) {
+    Value *source = NULL;
+    for (int i = 0; i < p->graph->inputs.count; i++) {
+        const Node *input = p->graph->inputs.items[i];
+        if (!input->out[0]->uses)
+            continue;
+        if (source)
+            return NULL;
+        source = input->out[0];
+        p->input = port_name(input);
+    }
+    const Node *user = source ? value_only_user(source) : NULL;
+    source = user && user->op == OP_NORMALIZE_PIXELS ? user->out[0] : source;
+    return source && source->type.elem == ELEM_F32 ? source : NULL;
 }
 
 /* False if the value cannot be blamed on one input, or lies behind more than one layer. */
@@ -78,19 +99,17 @@ static bool probe_measure(Probe *p, Value *v, const Samples *samples) {
     graph_build_before(p->graph, NULL);
     build_output(p->graph, "probe", v);
     graph_sweep(p->graph);
-    int layers = 0, inputs = 0;
+    int layers = 0;
     FOR_EACH_NODE (n, p->graph)
         layers += n->desc->macs != NULL;
-    for (int i = 0; i < p->graph->inputs.count; i++) {
-        const Value *input = p->graph->inputs.items[i]->out[0];
-        p->input = input->uses && input->type.elem == ELEM_F32 ? i : p->input;
-        inputs += input->uses != NULL;
-    }
+    Value *source = find_source(p);
+    if (layers > 1 || !source)
+        return false;
+    build_output(p->graph, "source", source);
     p->channels = channel_count(&v->type);
     p->sums = NEW_ARRAY(p->arena, double, p->channels);
     p->squares = NEW_ARRAY(p->arena, double, p->channels);
-    return layers <= 1 && inputs == 1 && p->input >= 0 && !p->graph->failed &&
-           probe_run(p, samples);
+    return !p->graph->failed && probe_run(p, samples);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -98,8 +117,7 @@ static int compare_doubles(const void *a, const void *b) {
 }
 
 static const char *probe_input_text(const Probe *p) {
-    return arena_printf(p->arena, "input '%s' goes from %.3g to %.3g",
-                        port_name(p->graph->inputs.items[p->input]), p->low, p->high);
+    return arena_printf(p->arena, "input '%s' goes from %.3g to %.3g", p->input, p->low, p->high);
 }
 
 /* The median channel's standard deviation, in units of the stored one if there is `variance`. Dead
@@ -138,7 +156,7 @@ static bool is_trained(const Tensor *variance) {
 
 /* The first batch norm knows how much the training data varied there. False if it cannot tell. */
 static bool judge_by_norm(Arena *arena, const Samples *samples, const Graph *g) {
-    const double MOST = 8, LEAST = 1.0 / 16;
+    const double MOST = 8, LEAST = 1.0 / 16, LEAST_FOR_PLAIN_PHOTOS = 1.0 / 3;
     const Node *n = g->first;
     while (n && n->op != OP_BATCH_NORM)
         n = node_next(n);
@@ -152,13 +170,16 @@ static bool judge_by_norm(Arena *arena, const Samples *samples, const Graph *g) 
         !probe_measure(&p, twin->in[0], samples))
         return false;
     double ratio = probe_spread(&p, variance, attrs->epsilon);
-    if (ratio > MOST || (ratio > 0 && ratio < LEAST)) {
+    if (ratio > MOST || (ratio > 0 && ratio < (p.plain_photos ? LEAST_FOR_PLAIN_PHOTOS : LEAST))) {
         diag_warning(g->diag,
                      "the calibration data looks wrongly scaled: %s, and at %s it varies %.0f "
                      "times %s than the training data did",
                      probe_input_text(&p), node_label(n), ratio > 1 ? ratio : 1 / ratio,
                      ratio > 1 ? "more" : "less");
-        advise(&p, ratio > 1, g->diag);
+        if (ratio < 1 && ratio >= LEAST)
+            diag_note(g->diag, "the model may expect normalised pixels: give its --mean and --std");
+        else
+            advise(&p, ratio > 1, g->diag);
     }
     return ratio > 0;
 }
@@ -174,7 +195,7 @@ static bool reads_an_input(const Node *layer) {
     const Node *n = layer->in[LAYER_INPUT]->def;
     while (n->desc->flags & OP_MOVES_DATA)
         n = n->in[0]->def;
-    return n->op == OP_INPUT;
+    return n->op == OP_INPUT || n->op == OP_NORMALIZE_PIXELS;
 }
 
 /* Exporters often fold batch norm away, but the first convolution's sums are still about as large

@@ -21,6 +21,7 @@ typedef struct {
 } SectionHeader;
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "statistics are little-endian");
+_Static_assert(sizeof(QccPlacement) == 8 * sizeof(int32_t), "it is stored as it is");
 
 static int compare_indices(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) -
@@ -71,6 +72,9 @@ static void put_feed(WireWriter *w, const Feed *feed, int inputs) {
     wire_put_number(w, feed->samples);
     for (int i = 0; i < feed->samples; i++)
         wire_put_text(w, path_base(feed->files[i]));
+    wire_put_number(w, feed->placements != NULL);
+    if (feed->placements)
+        wire_put_bytes(w, feed->placements, (size_t)feed->samples * sizeof(QccPlacement));
     for (const Tensor *t = feed->tensors; t < feed->tensors + inputs; t++) {
         wire_put_number(w, t->elem);
         wire_put_number(w, t->rank);
@@ -104,6 +108,11 @@ static bool get_feed(WireReader *r, int inputs, Feed *feed) {
     const char **files = NEW_ARRAY(r->arena, const char *, feed->samples);
     for (int i = 0; i < feed->samples; i++)
         files[i] = wire_get_text(r);
+    if (wire_get_number(r, 1)) {
+        QccPlacement *placements = NEW_ARRAY(r->arena, QccPlacement, feed->samples);
+        wire_get_bytes(r, placements, (size_t)feed->samples * sizeof *placements);
+        feed->placements = placements;
+    }
     Tensor *tensors = NEW_ARRAY(r->arena, Tensor, inputs);
     for (int i = 0; i < inputs; i++)
         tensors[i] = get_tensor(r);

@@ -35,7 +35,7 @@ typedef struct {
 const StatisticsFile *statistics_file_open(Arena *arena, const char *path, Diag *diag);
 /* By place; NULL on failure. */
 Statistics *statistics_file_values(const StatisticsFile *file, Arena *arena, Diag *diag);
-/* The feed has no placements, and its files no folders. */
+/* The feed's files are without their folders. */
 bool statistics_file_feed(const StatisticsFile *file, int64_t index, Arena *arena, Feed *feed,
                           Diag *diag);
 /* Reports contents that no qcc writes, and returns false. */

@@ -55,8 +55,7 @@ const char *shard_path(Arena *arena, const char *path, Shard shard) {
 
 void shard_find_paths(Arena *arena, const char *path, Strings *paths) {
     Strings neighbours = {0};
-    if (!path_is_file(path))
-        folder_list(arena, path_folder(arena, path), &neighbours, &(Diag){0});
+    folder_list(arena, path_folder(arena, path), &neighbours, &(Diag){0});
     const char *stem = arena_printf(arena, "%s.", path_base(path));
     int before = paths->count;
     for (int i = 0; i < neighbours.count; i++) {

@@ -26,7 +26,7 @@ bool shard_from_launcher(Arena *arena, Shard *shard, Diag *diag);
 
 /* Launched processes share one command line, so each writes PATH.I-of-N. */
 const char *shard_path(Arena *arena, const char *path, Shard shard);
-/* Adds the files that are named so after `path`, or `path` itself if it exists or they do not. */
+/* Adds the files that are named so after `path`, or `path` itself if there are none. */
 void shard_find_paths(Arena *arena, const char *path, Strings *paths);
 
 #endif

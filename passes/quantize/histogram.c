@@ -13,8 +13,7 @@ int64_t *histogram_octave(Arena *arena, Histogram *h, int octave) {
     return h->octaves[octave];
 }
 
-/* After a ReLU, a branch on zero would be mispredicted half the time, so zeros pass through a bin.
- */
+/* Zeros pass through a bin: after a ReLU, a branch on them would often be mispredicted. */
 void histogram_add(Arena *arena, Histogram *h, const float *x, int64_t count) {
     int64_t finite = 0;
     for (int64_t i = 0; i < count; i++)

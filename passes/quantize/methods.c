@@ -80,10 +80,10 @@ static double divergence(const Running *sums, int kept) {
     return sum;
 }
 
-/* The least Kullback-Leibler divergence, from half the peak up. */
+/* The least Kullback-Leibler divergence, from half the peak up. Zeros do not count: they are kept
+ * exactly, and after a ReLU their bin would outweigh all others. */
 static double by_divergence(const Seen *seen) {
     double counts[BINS], width = spread_magnitudes(seen, counts), least = INFINITY;
-    counts[0] += (double)seen->elements->zeros;
     Running sums[BINS + 1] = {0};
     for (int i = 0; i < BINS; i++)
         sums[i + 1] = (Running){sums[i].count + counts[i], sums[i].filled_bins + (counts[i] > 0),

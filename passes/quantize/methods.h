@@ -1,5 +1,4 @@
-/* The ways to choose a tensor's range. Each gives a threshold, and magnitudes above it are clipped.
- */
+/* The ways to choose a tensor's range. Magnitudes above a threshold are clipped. */
 #ifndef QCC_PASSES_QUANTIZE_METHODS_H
 #define QCC_PASSES_QUANTIZE_METHODS_H
 

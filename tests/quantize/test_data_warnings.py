@@ -61,6 +61,15 @@ def test_wrong_scale(qcc, tmp_path, folded, trained, given, words):
     assert ("'stem'" if folded else "'bn' it varies 25") in message
 
 
+@pytest.mark.parametrize("folded", [False, True])
+def test_wrong_scale_compiled_in(qcc, tmp_path, folded):
+    model = trained_on(tmp_path, PIXELS / 255, folded)
+    calib = save_inputs(tmp_path / "calib", {"x": PIXELS.transpose(0, 2, 3, 1).astype(np.uint8)})
+    command = ("calibrate", model, "--calib", calib, "--input-type", "u8", "-o", tmp_path / "s")
+    assert qcc(*command).stderr == ""
+    assert "wrongly scaled" in qcc(*command, "--std", "1/255").stderr
+
+
 def test_calibrate_warns_once(qcc, tmp_path):
     model = trained_on(tmp_path, PIXELS / 255, False)
     calib = save_inputs(tmp_path / "calib", {"x": PIXELS})
@@ -98,6 +107,13 @@ def test_trained_models_tell_right_data_from_wrong(qcc, shared, tmp_path, model,
     assert "warning" not in qcc(*command).stderr
     wrong = "1" if "1/255" in options.split() else "1/255"
     assert "wrongly scaled" in qcc(*command, "--mean", 0, "--std", wrong).stderr
+
+
+def test_photos_without_their_mean_and_std(qcc, shared, tmp_path):
+    model, photos = shared / "corpus/paddle/ch_ppocr_mobile_v2.0_det", shared / "corpus" / PHOTOS
+    options = ("--input-shape", "Nx3x160x160", "--shard", "0/100", "--max-samples", 16)
+    done = qcc("calibrate", model, "--calib", photos, *options, "-o", tmp_path / "s")
+    assert "times less than the training data" in done.stderr and "--mean and --std" in done.stderr
 
 
 def test_inputs_unlike_the_calibration_data(qcc, tmp_path):

@@ -138,8 +138,9 @@ def test_merge_finds_the_files_of_ranks_by_the_name_that_they_were_given(qcc, jo
     for i, shard in enumerate(job.shards):
         shutil.copy(shard, tmp_path / f"s.{i}-of-3")
     (tmp_path / "s.1-of-3.99.tmp").write_text("left by a killed process")
-    qcc("merge", "s", "-o", "merged", cwd=tmp_path)
-    assert (tmp_path / "merged").read_bytes() == job.whole.read_bytes()
+    (tmp_path / "s").write_text("from an earlier merge")
+    qcc("merge", "s", "-o", "s", cwd=tmp_path)
+    assert (tmp_path / "s").read_bytes() == job.whole.read_bytes()
 
 
 @pytest.mark.parametrize("shard", ["4/4", "-1/4", "1", "0/0", "a/b", "1/2/3"])
@@ -200,6 +201,13 @@ def test_preprocessing_is_remembered_and_any_other_refused(job, photos, tmp_path
     a = job.calibrate(tmp_path / "a", "--shard", "0/2", "--mean", "0.485", calib=photos)
     b = job.calibrate(tmp_path / "b.stats", "--shard", "1/2", "--mean", "0.5", calib=photos)
     assert f"mean 0.5, where {a} has mean 0.485" in job.refusal("merge", a, b)
+
+
+@pytest.mark.parametrize("options", [[], ["--input-type", "u8"]])
+def test_bundle_still_knows_that_it_takes_photos(job, photos, tmp_path, options):
+    stats = job.calibrate(tmp_path / "s", *options, calib=photos)
+    direct = job.bundle(tmp_path / "direct", "--calib", photos, *options)
+    assert job.bundle(tmp_path / "b", "--stats", stats) == direct
 
 
 def test_damaged_files(job, tmp_path):

@@ -44,7 +44,8 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--models",
         type=one_of(SUITE | TASKS),
-        help=f"some of {','.join(SUITE)}; for accuracy and techniques, of {','.join(TASKS)}",
+        help=f"some of {','.join(SUITE)}; "
+        f"for accuracy, techniques and ranges, of {','.join(TASKS)}",
     )
     add(
         "--engines",
@@ -68,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.rounds < 1 or not args.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
-    known = TASKS if args.mode in ("accuracy", "techniques") else SUITE
+    known = TASKS if args.mode in ("accuracy", "techniques", "ranges") else SUITE
     if strangers := [name for name in args.models or () if name not in known]:
         parser.error(f"{args.mode} has no {strangers[0]}: choose from {','.join(known)}")
     flags = tuple(shlex.split(args.qcc_flags))
@@ -156,10 +157,17 @@ def run_accuracy(args: argparse.Namespace) -> None:
     publish(args, tables.comparison(rows), {"rows": list(map(asdict, rows))})
 
 
-def run_techniques(args: argparse.Namespace) -> None:
+def run_techniques(
+    args: argparse.Namespace, flags: dict[str, list[str]] = techniques.FLAGS
+) -> None:
     args.engines = ["qcc"]
-    rows = [measure.measure(task, [], techniques.FLAGS) for task in tasks(args, techniques.TASKS)]
+    rows = [measure.measure(task, [], flags) for task in tasks(args, techniques.TASKS)]
     publish(args, techniques.table(rows), {"rows": list(map(asdict, rows))})
+
+
+def run_ranges(args: argparse.Namespace) -> None:
+    args.models = args.models or (*techniques.TASKS, "resnet18")
+    run_techniques(args, techniques.RANGE_FLAGS)
 
 
 MODES = {
@@ -168,6 +176,7 @@ MODES = {
     "startup": run_startup,
     "accuracy": run_accuracy,
     "techniques": run_techniques,
+    "ranges": run_ranges,
     "prepare": run_prepare,
 }
 

@@ -48,8 +48,12 @@ static Outcome merge(Arguments *a) {
     if (!a->destination)
         return usage_error(a, "merge needs -o FILE");
     Strings paths = {0};
+    /* A sole FILE yields to the ranks' files, since it may be what the last merge made of them. */
     for (int i = 0; i < a->operands.count; i++)
-        shard_find_paths(a->arena, a->operands.items[i], &paths);
+        if (a->operands.count > 1 && path_is_file(a->operands.items[i]))
+            LIST_PUSH(a->arena, &paths, a->operands.items[i]);
+        else
+            shard_find_paths(a->arena, a->operands.items[i], &paths);
     StatisticsHead head;
     if (!can_write(a, a->destination) ||
         !statistics_files_merge(a->arena, &paths, a->destination, &head, a->diag))

@@ -244,7 +244,7 @@ static const Option options[] = {
     {"--pad-color", "V[,V,V]", DATA, set_image, 0, "on the 0..1 scale; a letterbox has 114/255"},
     {"--filter", "bilinear|bicubic", DATA, set_image, 0, "default: bilinear; both are antialiased"},
     {"--layout", "nchw|nhwc", DATA, set_image, 0, "where the input's shape does not tell"},
-    {"--input-type", "f32|u8", PASSES, set_image, 0, "u8: take interleaved bytes, and normalise in the model"},
+    {"--input-type", "f32|u8", PASSES | CALIBRATE, set_image, 0, "u8: take interleaved bytes, and normalise in the model"},
 
     {"Looking inside", NULL, PASSES},
     {"--list-passes", NULL, PASSES, set_switch, AT(list_passes), "name the passes in order, and stop"},

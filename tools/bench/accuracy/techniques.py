@@ -14,6 +14,10 @@ FLAGS = {
     "`-O0`": ["-O0"],
 }
 
+RANGE_METHODS = ("headroom", "minmax", "absmax", "average", "percentile", "kl", "mse")
+# Lifting would hide some of a method's error.
+RANGE_FLAGS = {f"`{name}`": ["--ranges", name, "--without", "lifting"] for name in RANGE_METHODS}
+
 
 def table(rows: Sequence[Row]) -> str:
     """The first of each row's results in dB, and how the others differ from it."""

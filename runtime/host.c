@@ -96,9 +96,11 @@ QccStatus qcc_host_provider(const char *name, QccProvider *provider, QccError *e
         *provider = QCC_PROVIDER_OWN;
     else if (strcmp(name, "onednn") == 0)
         *provider = QCC_PROVIDER_ONEDNN;
+    else if (strcmp(name, "cublas") == 0)
+        *provider = QCC_PROVIDER_CUBLAS;
     else
         return qcc_fail(error, QCC_BAD_ARGUMENT,
-                        "QCC_PROVIDER is '%.100s', but must be own or onednn", name);
+                        "QCC_PROVIDER is '%.100s', but must be own, onednn or cublas", name);
     return QCC_OK;
 }
 

@@ -26,7 +26,12 @@ typedef enum {
 } QccIsa;
 
 /* QCC_PROVIDER: who computes the sums of convolutions and linear layers. */
-typedef enum { QCC_PROVIDER_BEST, QCC_PROVIDER_OWN, QCC_PROVIDER_ONEDNN } QccProvider;
+typedef enum {
+    QCC_PROVIDER_BEST,
+    QCC_PROVIDER_OWN,
+    QCC_PROVIDER_ONEDNN,
+    QCC_PROVIDER_CUBLAS
+} QccProvider;
 
 /* Quantized tensors, constants, scratch and model memory start on this boundary, and this many
  * bytes past their end may be read. The model's own inputs and outputs promise neither. */

@@ -149,7 +149,7 @@ TEST(the_environment_caps_the_instruction_set) {
     assert_non_null(strstr(error.message, "QCC_ISA is 'avx512'"));
     unsetenv("QCC_ISA");
     assert_int_equal(qcc_host_provider("mkl", &provider, &error), QCC_BAD_ARGUMENT);
-    assert_non_null(strstr(error.message, "own or onednn"));
+    assert_non_null(strstr(error.message, "own, onednn or cublas"));
 }
 
 TEST_MAIN(CASE(each_task_runs_once_and_in_its_phase), CASE(a_task_is_told_what_the_next_starts_on),

@@ -9,52 +9,6 @@ enum { MOST_FOLD = 8, FOLDED_CHANNELS = 640 };
 static const QccLayerAlgorithm *const algorithms[] = {&qcc_layer_direct, &qcc_layer_depthwise,
                                                       &qcc_layer_winograd};
 
-static QccLayerAxis read_axis(const QccCall *call, int axis) {
-    int64_t strides[] = {1, 1}, dilations[] = {1, 1}, before[] = {0, 0};
-    qcc_param_ints(call, "strides", strides, 2);
-    qcc_param_ints(call, "dilations", dilations, 2);
-    qcc_param_ints(call, "pad_before", before, 2);
-    QccLayerAxis a = {.in = call->in[QCC_LAYER_INPUT].shape[1 + axis],
-                      .out = call->out[0].shape[1 + axis],
-                      .kernel = call->in[QCC_LAYER_WEIGHT].shape[1 + axis],
-                      .stride = strides[axis],
-                      .dilation = dilations[axis],
-                      .pad_before = before[axis]};
-    a.span = (a.kernel - 1) * a.dilation + 1;
-    a.padded = (a.out - 1) * a.stride + a.span;
-    return a;
-}
-
-static QccLayerAxis plain_axis(int64_t extent) {
-    return (QccLayerAxis){extent,        extent,    .kernel = 1,     .stride = 1,
-                          .dilation = 1, .span = 1, .padded = extent};
-}
-
-static bool is_plain(QccLayerAxis a) {
-    return a.kernel == 1 && a.stride == 1 && a.in == a.out;
-}
-
-static QccLayerShape read_shape(const QccCall *call) {
-    const QccView *x = &call->in[QCC_LAYER_INPUT], *w = &call->in[QCC_LAYER_WEIGHT];
-    QccLayerShape s = {.inputs = x->shape[x->rank - 1],
-                       .outputs = w->shape[0],
-                       .groups = qcc_max(qcc_param_int(call, "groups"), 1),
-                       .pixels = qcc_view_product(&call->out[0], 0, x->rank - 1),
-                       .depth = qcc_view_product(w, 1, w->rank)};
-    if (w->rank == 4) {
-        s.images = x->shape[0];
-        s.y = read_axis(call, 0);
-        s.x = read_axis(call, 1);
-    }
-    if (w->rank != 4 || (is_plain(s.y) && is_plain(s.x))) {
-        s.flat = true;
-        s.images = 1;
-        s.y = plain_axis(s.pixels);
-        s.x = plain_axis(1);
-    }
-    return s;
-}
-
 void qcc_layer_pad(const QccLayer *layer, int64_t channels, int element_bytes, void *to,
                    int64_t pixels) {
     size_t done = (size_t)(channels * element_bytes), bytes = done * (size_t)pixels;
@@ -96,26 +50,6 @@ void qcc_layer_compute(const QccLayer *layer, const QccTarget *target, QccMultip
         compute_in_strips(layer, target, m);
 }
 
-typedef struct {
-    int64_t at_zero_point, positive, negative;
-} FilterSums;
-
-static void add_tap(FilterSums *sums, const int8_t *w, const uint8_t *zero_point, int64_t count) {
-    enum { RUN = 1 << 15 }; /* short enough for 32-bit sums, which vectorise */
-    for (int64_t first = 0; first < count; first += RUN) {
-        int32_t at_zero_point = 0, plain = 0, positive = 0;
-        for (int64_t k = first, end = qcc_min(count, first + RUN); k < end; k++) {
-            int16_t weight = (int16_t)w[k];
-            at_zero_point += weight * (int16_t)zero_point[k];
-            plain += weight;
-            positive += weight > 0 ? weight : 0;
-        }
-        sums->at_zero_point += at_zero_point;
-        sums->positive += positive;
-        sums->negative += plain - positive;
-    }
-}
-
 /* For a table of 4-byte entries. */
 static void repeat_table(const QccLayer *layer, const QccLayerShape *s, void *table) {
     qcc_repeat(table, s->outputs * 4, s->outputs * 4 * layer->most_fold);
@@ -130,37 +64,23 @@ static QccStatus fold_zero_points(QccCall *call, QccLayer *layer, const QccLayer
         return QCC_NO_MEMORY;
     for (int64_t c = 0; c < s->inputs; c++)
         layer->zero_point[c] = x->zero_point[c % x->scale_count];
-    int64_t inputs = s->inputs / s->groups;
-    for (int64_t o = 0; o < s->outputs; o++) {
-        FilterSums sums = {0};
-        const uint8_t *zero_point = layer->zero_point + o / (s->outputs / s->groups) * inputs;
-        for (int64_t k = 0; k < s->depth; k += inputs)
-            add_tap(&sums, (const int8_t *)w->data + o * s->depth + k, zero_point, inputs);
-        int64_t most = qcc_max(255 * sums.positive - sums.at_zero_point,
-                               sums.at_zero_point - 255 * sums.negative);
-        layer->greatest_sum = qcc_max(layer->greatest_sum, most);
-        layer->initial[o] = (int32_t)(layer->products->u8_offset * (sums.positive + sums.negative) -
-                                      sums.at_zero_point);
+    QccStatus status =
+        qcc_layer_initial_sums(call, s, layer->zero_point, layer->products->u8_offset,
+                               layer->initial, &layer->greatest_sum);
+    for (int64_t o = 0; o < s->outputs; o++)
         layer->epilogue.scale[o] = w->scale[o % w->scale_count];
-    }
     repeat_table(layer, s, layer->initial);
     repeat_table(layer, s, layer->epilogue.scale);
-    if (layer->greatest_sum > INT32_MAX)
-        return qcc_call_fail(call, QCC_UNSUPPORTED,
-                             "its sums can overflow 32 bits; keep it in float");
-    return QCC_OK;
+    return status;
 }
 
 static QccStatus pack_epilogue(QccCall *call, QccLayer *layer, const QccLayerShape *shape) {
-#define NAME(ID, name, formula) #name,
-    static const char *const activations[] = {QCC_ACTIVATIONS(NAME) NULL};
-#undef NAME
-    int act = qcc_param_choice(call, "act", activations);
-    if (act < 0)
-        return qcc_call_fail(call, QCC_UNSUPPORTED, "its activation needs a later runtime");
+    QccActivation act;
+    if (qcc_layer_activation(call, &act) != QCC_OK)
+        return QCC_UNSUPPORTED;
     QccEpilogue *e = &layer->epilogue;
     *e = (QccEpilogue){.float_sums = !layer->int8,
-                       .act = (QccActivation)act,
+                       .act = act,
                        .alpha = qcc_param_float(call, "alpha"),
                        .beta = qcc_param_float(call, "beta")};
     int64_t channels = shape->outputs * layer->most_fold;
@@ -202,7 +122,7 @@ static QccStatus pack(QccCall *call) {
     layer->epilogues = QCC_SIMD_PICK(epilogues, call->isa);
     layer->int8 = call->in[QCC_LAYER_INPUT].scale_count > 0;
     layer->cell = layer->int8 ? layer->products->int8_cell : QCC_CELL_F32;
-    QccLayerShape shape = read_shape(call);
+    QccLayerShape shape = qcc_layer_shape(call);
     layer->fold = 1;
     layer->most_fold = has_fixed_parameters(call) && shape.outputs % layer->products->block
                            ? (int)qcc_max(qcc_min(FOLDED_CHANNELS / shape.outputs, MOST_FOLD), 1)
@@ -235,7 +155,7 @@ static size_t bias_bytes(const QccLayerShape *shape) {
 static QccStatus plan_layer(QccCall *call) {
     QccLayerPlan *plan = call->plan;
     plan->layer = *(const QccLayer *)call->packed;
-    plan->shape = read_shape(call);
+    plan->shape = qcc_layer_shape(call);
     const QccLayerAlgorithm *algorithm = plan->layer.algorithm;
     call->algorithm = plan->layer.int8 ? algorithm->int8_name : algorithm->float_name;
     call->macs = plan->shape.pixels * plan->shape.outputs * plan->shape.depth;

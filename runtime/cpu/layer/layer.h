@@ -5,25 +5,7 @@
 #include "runtime/cpu/layer/epilogue.h"
 #include "runtime/cpu/layer/product.h"
 #include "runtime/cpu/layer/split.h"
-
-enum { QCC_LAYER_INPUT, QCC_LAYER_WEIGHT, QCC_LAYER_BIAS, QCC_LAYER_RESIDUAL };
-
-typedef struct {
-    int64_t in, out; /* extents */
-    int64_t kernel, stride, dilation, pad_before;
-    int64_t span;   /* of the dilated kernel */
-    int64_t padded; /* the extent that the windows cover, padding included */
-} QccLayerAxis;
-
-typedef struct {
-    /* A linear layer, or a 1x1 convolution with no stride or padding: one image of one column. */
-    bool flat;
-    int64_t images;
-    QccLayerAxis y, x;
-    int64_t inputs, outputs, groups; /* channels of all groups together */
-    int64_t pixels;                  /* of the result, over all images */
-    int64_t depth;                   /* weights of one output */
-} QccLayerShape;
+#include "runtime/ops/layer.h"
 
 typedef struct QccLayerAlgorithm QccLayerAlgorithm;
 

@@ -1,15 +1,6 @@
 #include "runtime/cpu/layer/operands.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-QccStatus qcc_check_depth(QccCall *call, int64_t depth) {
-    enum { MOST = INT32_MAX / (255 * 255) };
-    if (!call->in[0].scale_count || depth <= MOST)
-        return QCC_OK;
-    return qcc_call_fail(call, QCC_BAD_SHAPE, "it sums %" PRId64 " products, and INT8 allows %d",
-                         depth, MOST);
-}
 
 QccMatrix qcc_right_operand(const QccProducts *simd, const QccView *v, int64_t columns,
                             int64_t column_stride, int64_t depth, int64_t depth_stride) {

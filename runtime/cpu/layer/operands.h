@@ -5,6 +5,7 @@
 #define QCC_RUNTIME_CPU_LAYER_OPERANDS_H
 
 #include "runtime/cpu/layer/product.h"
+#include "runtime/ops/layer.h"
 
 /* Rows that are multiplied together. */
 enum { QCC_STRIP_ROWS = 2 * QCC_TILE_ROWS };
@@ -15,9 +16,6 @@ static inline size_t qcc_scratch_take(QccCall *call, int64_t bytes) {
     call->scratch_bytes += (size_t)qcc_round_up(bytes, QCC_ALIGNMENT);
     return start;
 }
-
-/* Fails if sums of this many products of u8 could overflow. */
-QccStatus qcc_check_depth(QccCall *call, int64_t depth);
 
 /* `columns` of an activation as a right operand; the caller sets the data. */
 QccMatrix qcc_right_operand(const QccProducts *simd, const QccView *v, int64_t columns,

@@ -19,10 +19,13 @@ QCC_DEVICE uint8_t *qcc_dynamic_shared() {
     return qcc_dynamic_bytes;
 }
 
+/* Defining it lower builds an earlier card's code, even one that the toolkit has dropped. */
+#ifndef QCC_ARCH
 #ifdef __CUDA_ARCH__
 #define QCC_ARCH (__CUDA_ARCH__ / 10)
 #else
 #define QCC_ARCH 0
+#endif
 #endif
 
 /* The compute capability that this code is for, as in 75. */
@@ -70,6 +73,23 @@ QCC_DEVICE void qcc_ptx_ldmatrix_x4(uint32_t (&tiles)[4], const void *row) {
                  : "memory");
 }
 
+/* Two integers clamped to 0..255 in the low bytes, and above them the low half of `rest`. */
+QCC_DEVICE uint32_t qcc_ptx_cvt_pack(int32_t high, int32_t low, uint32_t rest) {
+    uint32_t bytes = 0;
+    QCC_PTX_FROM(72, "cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
+                 : "=r"(bytes)
+                 : "r"(high), "r"(low), "r"(rest));
+    return bytes;
+}
+
+/* 4, 8 or 16 aligned bytes, kept in the first-level cache too. */
+template <int BYTES> QCC_DEVICE void qcc_ptx_cp_async_cached(void *to, const void *from) {
+    QCC_PTX_FROM(80, "cp.async.ca.shared.global [%0], [%1], %2;"
+                 :
+                 : "r"(qcc_shared_address(to)), "l"(__cvta_generic_to_global(from)), "n"(BYTES)
+                 : "memory");
+}
+
 QCC_DEVICE void qcc_ptx_cp_async(void *to, const void *from) {
     QCC_PTX_FROM(80, "cp.async.cg.shared.global [%0], [%1], 16;"
                  :
@@ -86,6 +106,17 @@ template <int PENDING> QCC_DEVICE void qcc_ptx_wait_group() {
 }
 
 #endif
+
+/* Four integers clamped to 0..255, the first in the lowest byte. */
+QCC_DEVICE uint32_t qcc_pack_bytes(const int32_t *x) {
+    if (qcc_arch() >= 72)
+        return qcc_ptx_cvt_pack(x[1], x[0], qcc_ptx_cvt_pack(x[3], x[2], 0));
+    uint32_t bytes = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        bytes |= (uint32_t)min(max(x[i], 0), 255) << 8 * i;
+    return bytes;
+}
 
 /* Adds 16 x 32 bytes times 32 x 8 bytes to a warp's sums. With g = lane / 4 and t = lane % 4:
  *   a[i]    is row g + 8 * (i % 2) at depth 16 * (i / 2) + 4 * t and the next three;

@@ -27,7 +27,8 @@ typedef struct {
 
     long allocations, submissions, live_allocations, live_handles;
     long launches, graphs, graph_launches, cublas_products, tensor_core_products;
-    int distinct_barriers; /* reached while removed_barrier was set */
+    long ldmatrix_conflicts; /* rows that had to wait for a bank */
+    int distinct_barriers;   /* reached while removed_barrier was set */
 } EmulatedCuda;
 
 EmulatedCuda *emulated_cuda(void);

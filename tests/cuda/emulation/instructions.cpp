@@ -96,6 +96,11 @@ void qcc_ptx_mma_m8n8k16(int32_t &c0, int32_t &c1, uint32_t a, uint32_t b) {
     meet(~0U, multiply<1>, &f);
 }
 
+uint32_t qcc_ptx_cvt_pack(int32_t high, int32_t low, uint32_t rest) {
+    require_arch(72, "cvt.pack");
+    return rest << 16 | (uint32_t)min(max(high, 0), 255) << 8 | (uint32_t)min(max(low, 0), 255);
+}
+
 struct Tiles {
     uint32_t *registers;
     const uint32_t *row;
@@ -106,6 +111,13 @@ static void load_tiles(void *const *lanes) {
         for (int i = 0; i < 4; i++)
             lane_of<Tiles>(lanes, lane).registers[i] =
                 lane_of<Tiles>(lanes, 8 * i + lane / 4).row[lane % 4];
+    /* A row covers four of the 32 banks, and a tile's eight rows are read together. */
+    for (int i = 0; i < 4; i++) {
+        unsigned banks = 0;
+        for (int row = 0; row < 8; row++)
+            banks |= 1U << (uintptr_t)lane_of<Tiles>(lanes, 8 * i + row).row / 16 % 8;
+        gpu.ldmatrix_conflicts += 8 - __builtin_popcount(banks);
+    }
 }
 
 void qcc_ptx_ldmatrix_x4(uint32_t (&tiles)[4], const void *row) {
@@ -118,6 +130,7 @@ void qcc_ptx_ldmatrix_x4(uint32_t (&tiles)[4], const void *row) {
 struct Copy {
     void *to;
     const void *from;
+    size_t bytes;
     long group;
 };
 
@@ -128,14 +141,14 @@ static struct Copies {
 static bool any_copies;
 
 /* The bytes may land at any time until the wait, so the old ones go now and the new come then. */
-void qcc_ptx_cp_async(void *to, const void *from) {
+void emulation::start_copy(void *to, const void *from, size_t bytes) {
     require_arch(80, "cp.async");
-    check_shared(to, 16, "cp.async");
-    if ((uintptr_t)from % 16 || !is_device_memory(from, 16))
+    check_shared(to, bytes, "cp.async");
+    if ((uintptr_t)from % bytes || !is_device_memory(from, bytes))
         fault("cp.async reads a misaligned address, or outside device memory");
     Copies &mine = copies[thread_number()];
-    mine.pending.push_back({to, from, mine.committed});
-    fill_with_poison(to, 16);
+    mine.pending.push_back({to, from, bytes, mine.committed});
+    fill_with_poison(to, bytes);
     any_copies = true;
 }
 
@@ -150,7 +163,7 @@ void emulation::wait_group(int pending) {
     auto c = mine.pending.begin();
     for (; !gpu.removed_waits && c != mine.pending.end() && c->group < mine.committed - pending;
          c++)
-        memcpy(c->to, c->from, 16);
+        memcpy(c->to, c->from, c->bytes);
     mine.pending.erase(mine.pending.begin(), c);
 }
 

@@ -215,11 +215,21 @@ int qcc_arch();
 void qcc_ptx_mma_m16n8k32(int32_t (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
 void qcc_ptx_mma_m8n8k16(int32_t &c0, int32_t &c1, uint32_t a, uint32_t b);
 void qcc_ptx_ldmatrix_x4(uint32_t (&tiles)[4], const void *row);
-void qcc_ptx_cp_async(void *to, const void *from);
+uint32_t qcc_ptx_cvt_pack(int32_t high, int32_t low, uint32_t rest);
 void qcc_ptx_commit_group();
 
 namespace emulation {
+void start_copy(void *to, const void *from, size_t bytes);
 void wait_group(int pending);
+} // namespace emulation
+
+inline void qcc_ptx_cp_async(void *to, const void *from) {
+    emulation::start_copy(to, from, 16);
+}
+
+template <int BYTES> void qcc_ptx_cp_async_cached(void *to, const void *from) {
+    static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "cp.async has no other sizes");
+    emulation::start_copy(to, from, BYTES);
 }
 
 template <int PENDING> void qcc_ptx_wait_group() {

@@ -9,6 +9,7 @@ import tensorflow as tf
 from graph_tools import (
     MODES,
     const,
+    conv,
     fake_quant,
     fallback,
     fed,
@@ -128,3 +129,97 @@ def test_the_rewritten_image_classifier_is_lifted_without_its_dropout(qcc, share
     bundle = qcc.compile(model, tmp_path / "bundle", "--outputs", logits, calib=inputs)
     assert int8_share(bundle) == 1
     assert sqnr_db(expected[file_name(logits)], qcc.run(bundle, inputs)[file_name(logits)]) > 15
+
+
+def test_each_fake_quantization_rounds_as_in_tensorflow(qcc, tmp_path):
+    values, names = weights(50, 3) * 2, []
+    lows, highs = np.float32([-1.3, 0.2, -3]), np.float32([2.1, 1.7, -0.4])
+    one = {"input_min": -1.3, "input_max": 2.1}
+
+    def roundings(x):
+        yield raw.FakeQuantWithMinMaxArgs(inputs=x)
+        yield raw.FakeQuantWithMinMaxVarsPerChannel(inputs=x, min=lows, max=highs)
+        for low, high in zip(lows, highs, strict=True):
+            yield fake_quant(x, low, high, None)
+        for bits, narrow in [(8, True), (4, False), (12, True)]:
+            yield fake_quant(x, -1.3, 2.1, None, num_bits=bits, narrow_range=narrow)
+            yield raw.QuantizeAndDequantizeV3(input=x, **one, num_bits=bits, narrow_range=narrow)
+        yield raw.QuantizeAndDequantizeV2(input=x, **one, range_given=True, signed_input=False)
+        yield raw.QuantizeAndDequantizeV4(input=x, **one, range_given=True, round_mode="HALF_UP")
+        yield raw.QuantizeAndDequantizeV3(
+            input=x, input_min=lows, input_max=highs, num_bits=8, axis=1
+        )
+
+    def build():
+        for x in (fed(50, 3), const(values)):
+            names.extend(y.op.name for y in roundings(x))
+
+    graph, inputs = graph_of(build), {"x": values}
+    actual = qcc.compile_and_run(
+        save(graph, tmp_path / "g.pb"), inputs, "--outputs", ",".join(names)
+    )
+    assert_matches(tensorflow_outputs(graph, inputs, names), actual)
+
+
+def trained_with_fake_quant(per_channel, lean=1):
+    """As tf.contrib.quantize leaves a network: batch norm is multiplied into rounded weights."""
+
+    def rounded(*shape):
+        w = const(weights(*shape) / np.sqrt(np.prod(shape[:-1]))) * const(
+            1 + weights(shape[-1]) / 8
+        )
+        peak = tf.reduce_max(tf.abs(w), list(range(len(shape) - 1)) if per_channel else None)
+        op = raw.FakeQuantWithMinMaxVarsPerChannel if per_channel else raw.FakeQuantWithMinMaxVars
+        return op(inputs=w, min=-peak * lean, max=peak, narrow_range=True)
+
+    x = fake_quant(fed(None, 8, 8, 3), -3.1, 2.9, None)
+    x = fake_quant(tf.nn.relu6(conv(x, rounded(3, 3, 3, 16)) + weights(16)), 0, 4.4, None)
+    inner = tf.nn.depthwise_conv2d(x, rounded(3, 3, 16, 1), [1] * 4, "SAME")
+    inner = fake_quant(tf.nn.relu(inner), 0, 3, None)
+    x = fake_quant(x + fake_quant(conv(inner, rounded(1, 1, 16, 16)), -3, 4, None), -3, 6, None)
+    x = tf.reshape(tf.nn.max_pool2d(x, 2, 2, "VALID"), [-1, 256])
+    fake_quant(x @ rounded(256, 10), -6, 6)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_fake_quant_scales_are_kept_without_samples(qcc, tmp_path, per_channel):
+    graph, inputs = (
+        graph_of(lambda: trained_with_fake_quant(per_channel)),
+        {"x": weights(32, 8, 8, 3)},
+    )
+    done = qcc("compile", save(graph, tmp_path / "g.pb"), "-o", tmp_path / "bundle")
+    assert "warning" not in done.stderr
+    assert int8_share(tmp_path / "bundle") == 1
+    expected, actual = (
+        tensorflow_outputs(graph, inputs, ["y"]),
+        qcc.run(tmp_path / "bundle", inputs),
+    )
+    # Other scales would move most results by a step; the order of float sums moves very few.
+    assert np.mean(np.abs(expected["y"] - actual["y"]) < 1e-4) > 0.97
+
+
+def test_weights_with_a_zero_point_are_rounded_again_with_a_warning(qcc, tmp_path):
+    graph, inputs = (
+        graph_of(lambda: trained_with_fake_quant(False, 0.7)),
+        {"x": weights(32, 8, 8, 3)},
+    )
+    done = qcc("compile", save(graph, tmp_path / "g.pb"), "-o", tmp_path / "bundle")
+    assert "rounded again" in done.stderr
+    expected, actual = (
+        tensorflow_outputs(graph, inputs, ["y"]),
+        qcc.run(tmp_path / "bundle", inputs),
+    )
+    assert sqnr_db(expected["y"], actual["y"]) > 30
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: fake_quant(fed(2), 1, -1), "its range, 1 to -1, is empty"),
+        (lambda: raw.FakeQuantWithMinMaxVars(inputs=fed(2), min=0, max=fed(name="m")), "the range"),
+        (lambda: raw.QuantizeAndDequantizeV2(input=fed(2), input_min=0, input_max=0), "be given"),
+    ],
+)
+def test_fake_quantization_needs_a_constant_range(qcc, tmp_path, build, message):
+    model = save(graph_of(build), tmp_path / "g.pb")
+    assert message in qcc("compile", model, "-o", tmp_path / "bundle", status=1).stderr

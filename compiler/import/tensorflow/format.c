@@ -104,8 +104,9 @@ static bool rewrite(Arena *arena, Source *source, const ImportOptions *options, 
 }
 
 static const ImportRow *const tables[] = {
-    tf_elementwise_rows, tf_structure_rows, tf_shape_rows,     tf_index_rows,     tf_layer_rows,
-    tf_reduce_rows,      tf_image_rows,     tf_detection_rows, tf_quantized_rows, NULL};
+    tf_elementwise_rows, tf_structure_rows,  tf_shape_rows, tf_index_rows,
+    tf_layer_rows,       tf_reduce_rows,     tf_image_rows, tf_detection_rows,
+    tf_quantized_rows,   tf_fake_quant_rows, NULL};
 
 const Format tensorflow_format = {.name = "tensorflow",
                                   .title = "TensorFlow",

@@ -22,6 +22,7 @@ void tf_amounts(Importer *im, Value *pairs, int count, Dims *before, Dims *after
 enum { TF_DILATED_BLOCK = 2, TF_DILATED_PADDINGS, TF_DILATED_CROPS };
 
 extern const ImportRow tf_elementwise_rows[], tf_structure_rows[], tf_shape_rows[], tf_index_rows[],
-    tf_layer_rows[], tf_reduce_rows[], tf_image_rows[], tf_detection_rows[], tf_quantized_rows[];
+    tf_layer_rows[], tf_reduce_rows[], tf_image_rows[], tf_detection_rows[], tf_quantized_rows[],
+    tf_fake_quant_rows[];
 
 #endif

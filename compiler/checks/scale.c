@@ -103,7 +103,7 @@ static bool probe_measure(Probe *p, Value *v, const Samples *samples) {
     FOR_EACH_NODE (n, p->graph)
         layers += n->desc->macs != NULL;
     Value *source = find_source(p);
-    if (layers > 1 || !source)
+    if (layers > 1 || !source || v->type.elem != ELEM_F32)
         return false;
     build_output(p->graph, "source", source);
     p->channels = channel_count(&v->type);

@@ -166,7 +166,7 @@ def run_techniques(
 
 
 def run_ranges(args: argparse.Namespace) -> None:
-    args.models = args.models or (*techniques.TASKS, "resnet18")
+    args.models = args.models or (*techniques.TASKS, "resnet18", "rnet")
     run_techniques(args, techniques.RANGE_FLAGS)
 
 

@@ -24,8 +24,8 @@ static void watch_result(void *context, int tensor, const QccView *view) {
     executor->watch(executor->context, v, &t);
 }
 
-static const QccProgram *program_for(Arena *arena, const QccProgram *cpu,
-                                     const ExecutorDevice *device) {
+const QccProgram *executor_program(Arena *arena, const QccProgram *cpu,
+                                   const ExecutorDevice *device) {
     if (!device)
         return cpu;
     QccProgram *program = arena_copy(arena, cpu, sizeof *cpu);
@@ -43,7 +43,7 @@ static bool load(Executor *executor, const ExecutorOptions *options, Diag *diag)
     const Schedule *schedule = executor->schedule;
     QccWeights weights = {.pieces = schedule->pieces.items, .piece_count = schedule->pieces.count};
     QccError error;
-    if (qcc_model_create(program_for(executor->arena, &schedule->program, options->device),
+    if (qcc_model_create(executor_program(executor->arena, &schedule->program, options->device),
                          &weights, options->isa, options->provider, &executor->model,
                          &error) != QCC_OK ||
         qcc_instance_create(executor->model, options->threads, &executor->instance, &error) !=

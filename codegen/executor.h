@@ -3,6 +3,7 @@
 #define QCC_CODEGEN_EXECUTOR_H
 
 #include "ir/graph.h"
+#include "qcc/program.h"
 
 typedef struct Executor Executor;
 
@@ -25,6 +26,9 @@ typedef struct {
     const ExecutorDevice *device; /* optional; it can neither watch nor skip */
 } ExecutorOptions;
 
+/* The program with the kernels of `device`, which may be NULL. */
+const QccProgram *executor_program(Arena *arena, const QccProgram *cpu,
+                                   const ExecutorDevice *device);
 /* The graph must not change while the executor lives. */
 Executor *executor_create(const Graph *g, const ExecutorOptions *options, Diag *diag);
 /* A tensor for each input of the graph, and for each output; those are made in `arena`. */

@@ -32,7 +32,7 @@ for linter in "${linters[@]}"; do
     heading "Lint: $linter"
     case $linter in
     format)
-        list '*.c' '*.h'
+        list '*.c' '*.h' '*.cu' '*.cuh' '*.cpp'
         check clang-format --dry-run --Werror "${files[@]}"
         ;;
     shell)

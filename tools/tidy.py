@@ -24,8 +24,8 @@ def distinct_entries(build: Path) -> list[Entry]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         isa = "".join(re.findall(r"-DQCC_SIMD_ISA=(\w+)", entry["command"]))
-        generated = file.is_relative_to(build)
-        if not generated and isa in ("", *LINTED_ISAS) and "-DQCC_EMULATED" not in entry["command"]:
+        ours = file.suffix == ".c" and not file.is_relative_to(build)
+        if ours and isa in ("", *LINTED_ISAS) and "-DQCC_EMULATED" not in entry["command"]:
             entries.setdefault((file, isa), entry)
     return list(entries.values())
 

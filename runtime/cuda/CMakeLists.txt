@@ -1,5 +1,13 @@
 # The CUDA backend: qcc-runtime-cuda for bundles to link, and the module that `qcc run` loads.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cu)
+# The kernels of ops/ are small beside CUDA's headers, which each source reads once for each
+# architecture, so they are compiled as one.
+file(GLOB small CONFIGURE_DEPENDS ops/*.cu)
+list(REMOVE_ITEM sources ${small})
+list(TRANSFORM small REPLACE ".*/(.*)" "#include \"runtime/cuda/ops/\\1\"\n")
+string(CONCAT includes ${small})
+file(CONFIGURE OUTPUT ops.cu CONTENT "${includes}")
+list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/ops.cu")
 set(QCC_CUDA_SOURCES "${sources}" CACHE INTERNAL "")
 
 # Off unless asked for, because nvcc takes longer than all the rest of the build.
@@ -15,9 +23,9 @@ endif()
 if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
 endif()
-# Code for sm_80 also runs on sm_86 and sm_89, and later GPUs compile the PTX of sm_90.
+# Later GPUs compile the PTX of sm_90.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90 CACHE STRING "GPUs to build for")
 endif()
 enable_language(CUDA)
 set(CMAKE_CUDA_FLAGS_RELEASE "-O2")

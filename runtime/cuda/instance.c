@@ -112,7 +112,14 @@ static QccStatus place(QccInstance *instance, QccError *error) {
 
 static QccStatus plan(QccInstance *instance, const QccTensor *inputs, QccError *error) {
     int previous = qcc_cuda_enter(instance->model);
-    QccStatus status = qcc_plan(instance, inputs, error);
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaStream_t stream = ((const QccCudaInstance *)instance->device)->context.stream;
+    QccStatus status = qcc_cuda_status(cudaStreamIsCapturing(stream, &capture), error);
+    if (status == QCC_OK && capture != cudaStreamCaptureStatusNone)
+        status = qcc_fail(error, QCC_BAD_ARGUMENT,
+                          "the stream is being captured, but a run has to wait for it");
+    if (status == QCC_OK)
+        status = qcc_plan(instance, inputs, error);
     qcc_cuda_leave(instance->model, previous);
     return status;
 }

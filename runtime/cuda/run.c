@@ -169,13 +169,7 @@ static QccStatus run(QccInstance *instance, const QccTensor *inputs, QccTensor *
 QccStatus qcc_cuda_run(QccInstance *instance, const QccTensor *inputs, QccTensor *outputs,
                        QccError *error) {
     int previous = qcc_cuda_enter(instance->model);
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    QccStatus status = qcc_cuda_status(cudaStreamIsCapturing(stream_of(instance), &capture), error);
-    if (status == QCC_OK && capture != cudaStreamCaptureStatusNone)
-        status = qcc_fail(error, QCC_BAD_ARGUMENT,
-                          "the stream is being captured, but a run has to wait for it");
-    if (status == QCC_OK)
-        status = run(instance, inputs, outputs, error);
+    QccStatus status = run(instance, inputs, outputs, error);
     qcc_cuda_leave(instance->model, previous);
     return status;
 }

@@ -10,10 +10,6 @@
 #define QCC_KERNEL(name) extern const QccKernel qcc_cuda_kernel_##name;
 #include "qcc/kernels.def"
 #undef QCC_KERNEL
-#pragma weak qcc_cuda_kernel_conv
-#pragma weak qcc_cuda_kernel_linear
-#pragma weak qcc_cuda_kernel_matmul
-#pragma weak qcc_cuda_kernel_attention
 
 static const QccKernel *find_kernel(const char *name) {
     static const QccKernel *const kernels[] = {
@@ -22,7 +18,7 @@ static const QccKernel *find_kernel(const char *name) {
 #undef QCC_KERNEL
     };
     for (int i = 0; i < COUNT(kernels); i++)
-        if (kernels[i] && strcmp(kernels[i]->name, name) == 0)
+        if (strcmp(kernels[i]->name, name) == 0)
             return kernels[i];
     return NULL;
 }

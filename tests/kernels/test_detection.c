@@ -40,7 +40,7 @@ static int64_t random_limit(Fixture *t) {
 TEST(suppression) {
     for (int round = 0; round < 100; round++) {
         fixture_reset(t);
-        int64_t batch = random_int(t, 1, 3), boxes = random_int(t, 0, 60);
+        int64_t batch = random_int(t, 1, 3), boxes = random_int(t, 0, round % 10 < 8 ? 60 : 700);
         NmsAttrs attrs = {"kept",
                           (QccBoxFormat)random_int(t, 0, QCC_BOX_CENTRE),
                           random_float(t, -1, 1.1f),

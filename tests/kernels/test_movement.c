@@ -264,7 +264,7 @@ TEST(an_index_out_of_range_fails_the_run) {
 TEST(non_zero_counts) {
     for (int round = 0; round < ROUNDS / 4; round++) {
         Trial r = trial_begin(t);
-        Shape s = random_shape(t, (int)random_int(t, 1, 4), 300, true);
+        Shape s = random_shape(t, (int)random_int(t, 1, 4), round % 10 ? 300 : 200000, true);
         trial_check(&r, BUILD(r.g, OP_NON_ZERO, &(NonZeroAttrs){"n"},
                               trial_input(&r, random_elem(t), shape_ints(&s))));
     }

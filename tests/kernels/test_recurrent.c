@@ -14,7 +14,7 @@ static void check_layer(Fixture *t, Opcode op) {
     bool lstm = op == OP_LSTM;
     RecurrentAttrs attrs = {(Direction)random_int(t, 0, 2), !lstm && random_int(t, 0, 1)};
     int64_t steps = random_int(t, 1, 4), batch = random_int(t, 1, 14),
-            size = random_int(t, 1, random_int(t, 0, 3) ? 20 : 70);
+            size = random_int(t, 1, random_int(t, 0, 3) ? 20 : 200);
     int64_t directions = attrs.direction == DIRECTION_BOTH ? 2 : 1,
             rows = directions * (3 + lstm) * size;
     Tensor all[] = {random_tensor(t, ELEM_F32, INTS(steps, batch, rows)),

@@ -51,9 +51,13 @@ class Qcc:
         self.path = path
 
     def __call__(
-        self, *args: object, status: int = 0, env: Environment = None, cwd: Path | None = None
+        self,
+        *args: object,
+        status: int | None = 0,
+        env: Environment = None,
+        cwd: Path | None = None,
     ) -> subprocess.CompletedProcess[str]:
-        """Runs qcc and asserts its exit status."""
+        """Runs qcc and asserts its exit status, unless that is None."""
         command = [str(self.path), *map(str, args)]
         done = subprocess.run(
             command,
@@ -65,7 +69,7 @@ class Qcc:
             cwd=cwd,
             timeout=TIMEOUT_SECONDS,
         )
-        assert done.returncode == status, (
+        assert status in (None, done.returncode), (
             f"{' '.join(command)}\nexited with {done.returncode}, not {status}\n"
             f"{done.stdout}{done.stderr}"
         )

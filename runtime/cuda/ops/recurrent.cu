@@ -165,11 +165,10 @@ static void launch_recurrent(QccCall *call) {
     bool lstm = call->out_count == 3;
     unsigned size = (unsigned)w->shape[1];
     static const char *const directions[] = {"forward", "reverse", "both", NULL};
-    Recurrence r = {.weights =
-                        w->constant
-                            ? RecurrentWeights{call->packed, w->scale_count ? (size + 3) / 4 : size,
-                                               1, (unsigned)w->shape[0]}
-                            : RecurrentWeights{w->data, size, size, 1},
+    RecurrentWeights packed = {call->packed, w->scale_count ? (size + 3) / 4 : size, 1,
+                               (unsigned)w->shape[0]};
+    RecurrentWeights plain = {w->data, size, size, 1};
+    Recurrence r = {.weights = w->constant ? packed : plain,
                     .scales = qcc_elements(call, w),
                     .x = (const float *)in[GATES].data,
                     .extra = (const float *)in[EXTRA].data,
@@ -180,7 +179,6 @@ static void launch_recurrent(QccCall *call) {
                     .hidden = (float *)out[1].data,
                     .cell = lstm ? (float *)out[2].data : NULL,
                     .work = (float *)call->shared,
-                    .report = in[LENGTHS].present ? qcc_cuda_report(call) : QccCudaReport{},
                     .steps = (unsigned)in[GATES].shape[0],
                     .batch = (unsigned)in[GATES].shape[1],
                     .directions = (unsigned)out[1].shape[0],
@@ -188,6 +186,8 @@ static void launch_recurrent(QccCall *call) {
                     .size = size,
                     .reverse = qcc_param_choice(call, "direction", directions) == 1,
                     .reset_first = qcc_param_int(call, "reset_first") != 0};
+    if (r.lengths)
+        r.report = qcc_cuda_report(call);
     int threads = (int)qcc_min(qcc_round_up(r.gates * size, QCC_WARP), MOST_ROW_THREADS);
     qcc_launch(call, run_sequences, qcc_blocks(r.directions * r.batch, threads), r);
 }

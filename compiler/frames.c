@@ -2,6 +2,7 @@
 
 #include "compiler/data/photo.h"
 #include "ir/build.h"
+#include "ir/journal.h"
 #include "ir/ops/pixels.h"
 #include "ir/ops/structure.h"
 
@@ -34,6 +35,7 @@ static bool take_bytes(Node *input, const QccFraming *f) {
         return false;
     value_replace_uses(x, as_before);
     node_set_input(real->def, 0, x);
+    journal_hand_over(x, as_before);
     return true;
 }
 

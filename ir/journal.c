@@ -115,6 +115,22 @@ void journal_replacing(const Value *v, const Value *with) {
     LIST_PUSH(g->arena, &g->journal->links, (Link){v, with});
 }
 
+static void hand_over(const Value **place, const Value *v, const Value *heir) {
+    *place = *place == v ? heir : *place;
+}
+
+void journal_hand_over(const Value *v, const Value *heir) {
+    journal_start(v->def->graph);
+    Journal *j = v->def->graph->journal;
+    for (int i = 0; i < j->links.count; i++) {
+        hand_over(&j->links.items[i].from, v, heir);
+        hand_over(&j->links.items[i].to, v, heir);
+    }
+    for (int i = 0; i < j->histories.count; i++)
+        for (int k = 0; k < j->histories.items[i]->tensors.count; k++)
+            hand_over(&j->histories.items[i]->tensors.items[k].value, v, heir);
+}
+
 static void add_to_forms(const Node *n) {
     Arena *arena = n->graph->arena;
     const char *word = node_title(arena, n);

@@ -13,6 +13,8 @@ void graph_because(Graph *g, const char *cause);
 bool node_remark(const Node *n, const char *topic, const char *why);
 /* Makes its remarks count although it is about to be erased. */
 void node_keep_remarks(const Node *n);
+/* For the rare value that is changed in place: `heir` holds what `v` held until now. */
+void journal_hand_over(const Value *v, const Value *heir);
 
 /* A stage that changed a node of the model, or had something to say of it. */
 typedef struct {

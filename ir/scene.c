@@ -144,7 +144,7 @@ static Map focus_names(Arena *arena, const Journal *journal, const Focus *focus)
         const History *h = journal_find(journal, focus->names.items[i], &tensor);
         if (h && !*h->chapters.items[0].form && tensor && tensor->value)
             add_names(arena, &names, tensor->value->def);
-        else if (h)
+        if (h)
             map_put(arena, &names, h->name, arena);
     }
     return names;

@@ -174,6 +174,15 @@ def test_a_fused_node_is_saved_under_the_name_of_what_it_became(qcc, demo, tmp_p
     assert {path.stem for path in out.glob("*.npy")} == {"logits", file_name(became)}
 
 
+def test_a_tap_behind_a_byte_input_holds_real_values(qcc, tmp_path):
+    graph = "(float[N,6,6,3] x) => (y) { t = Transpose<perm=[0,3,1,2]>(x) y = Conv(t, w) }"
+    model = write_model(tmp_path, graph, w=WEIGHTS["w"][:, :3])
+    bundle = qcc.compile(model, tmp_path / "b", "--input-type", "u8", "--std", "0.5")
+    pixels = RNG.integers(0, 256, (2, 6, 6, 3), np.uint8)
+    tapped = qcc.run(bundle, {"x": pixels}, "--tap", "t")["t"]
+    assert tapped == pytest.approx(pixels.transpose(0, 3, 1, 2) / 255 / 0.5, abs=1e-5)
+
+
 def test_a_tensor_that_is_never_computed_is_refused(qcc, tmp_path):
     model = write_model(tmp_path, "(float[2,4,6,6] x) => (y) { n = Neg(x) y = Relu(x) }")
     run = ["run", qcc.compile(model, tmp_path / "b"), "--input", "random", "-o", tmp_path / "out"]

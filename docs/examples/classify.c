@@ -1,30 +1,35 @@
-/* Classifies a 224x224 binary PPM image with a bundle of an ImageNet model. */
+/* Classifies a binary PPM image with a bundle of an ImageNet model. */
 #include "model.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
-enum { SIDE = 224, PIXELS = SIDE * SIDE, MOST_CLASSES = 1001 };
-static const float mean[] = {0.485f, 0.456f, 0.406f}, deviation[] = {0.229f, 0.224f, 0.225f};
-static unsigned char rgb[PIXELS][3];
-static float image[3][PIXELS], scores[MOST_CLASSES];
+static void check(QccStatus status, const QccError *error) {
+    if (status != QCC_OK) {
+        fprintf(stderr, "%s\n", error->message);
+        exit(1);
+    }
+}
 
 int main(int argc, char **argv) {
-    int header = 0, best = 0;
-    if (argc != 2 || scanf("P6 224 224 255%*c%n", &header) < 0 || !header ||
-        fread(rgb, sizeof rgb, 1, stdin) != 1)
-        return fputs("usage: classify model.weights < 224x224.ppm\n", stderr), 2;
-    for (int c = 0; c < 3; c++)
-        for (int i = 0; i < PIXELS; i++)
-            image[c][i] = ((float)rgb[i][c] / 255 - mean[c]) / deviation[c];
+    static unsigned char rgb[4096 * 4096 * 3];
+    static float image[3 * 512 * 512], scores[1001];
+    QccFrame frame = {.data = rgb, .pixels = QCC_PIXELS_RGB};
+    if (argc != 2 || scanf("P6 %4d %4d 255%*c", &frame.width, &frame.height) != 2 ||
+        (long)fread(rgb, 3, sizeof rgb / 3, stdin) != (long)frame.width * frame.height)
+        return fputs("usage: classify model.weights < image.ppm\n", stderr), 2;
 
-    QccTensor in = {.data = image, .rank = 4, .shape = {1, 3, SIDE, SIDE}};
-    QccTensor out = {.data = scores, .capacity = MOST_CLASSES};
+    QccTensor in = {.data = image, .capacity = sizeof image / sizeof *image};
+    QccTensor out = {.data = scores, .capacity = sizeof scores / sizeof *scores};
     QccModel *model;
     QccInstance *instance;
     QccError error;
-    if (model_load(argv[1], &model, &error) || qcc_instance_create(model, 0, &instance, &error) ||
-        qcc_run(instance, &in, &out, &error))
-        return fprintf(stderr, "%s\n", error.message), 1;
+    check(model_load(argv[1], &model, &error), &error);
+    check(qcc_instance_create(model, 0, &instance, &error), &error);
+    check(qcc_frame_fit(&model_framing, &frame, &in, NULL, &error), &error);
+    check(qcc_run(instance, &in, &out, &error), &error);
+
+    int best = 0;
     for (int i = 1; i < out.shape[1]; i++)
         best = scores[i] > scores[best] ? i : best;
     printf("class %d, score %f\n", best, scores[best]);

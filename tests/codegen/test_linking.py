@@ -16,6 +16,7 @@ STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 RUNTIME = [f"-I{BUILD}/include", f"-L{BUILD}/lib", "-lqcc-runtime", "-fopenmp", "-lm"]
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
+NORMALISE = ["--mean", ",".join(map(str, MEAN)), "--std", ",".join(map(str, STD))]
 
 
 def call(*command, status=0, **options):
@@ -69,7 +70,7 @@ def calib():
 
 @pytest.fixture(scope="module")
 def bundle(qcc, model, calib, tmp_path_factory):
-    return qcc.compile(model, tmp_path_factory.mktemp("int8") / "bundle", calib=calib)
+    return qcc.compile(model, tmp_path_factory.mktemp("int8") / "bundle", *NORMALISE, calib=calib)
 
 
 def assert_classifies(program, model, bundle):
@@ -106,8 +107,7 @@ def test_the_example_classifies(model, bundle, tmp_path):
 @pytest.mark.long
 def test_the_example_classifies_a_photograph(qcc, exported, shared, tmp_path):
     model, photos = exported("resnet18"), shared / "corpus" / "imagenet"
-    normalise = ["--mean", ",".join(map(str, MEAN)), "--std", ",".join(map(str, STD))]
-    flags = ["--name", "model", "--resize", 256, "--crop", 224, *normalise]
+    flags = ["--name", "model", *NORMALISE]
     bundle = qcc.compile(model, tmp_path / "bundle", *flags, calib=photos / "calib")
     program = build_example(bundle, tmp_path / "classify")
     name = onnx.load(model).graph.input[0].name

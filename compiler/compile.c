@@ -3,6 +3,7 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "compiler/calibration.h"
+#include "compiler/export/export.h"
 #include "compiler/frames.h"
 #include "compiler/inspect/explanation.h"
 #include "compiler/inspect/names.h"
@@ -76,6 +77,7 @@ static bool import(Job *job) {
         return false;
     }
     job->graph = model.graph;
+    job->graph->scheme = job->options->scheme;
     job->keeps_scales = graph_has_scales(model.graph);
     return names_check_focus(job->graph, job->options->model, &job->options->inspection.focus) &&
            frames_take_bytes(job->graph, job->options->calibration.preprocess, job->options->model,
@@ -152,6 +154,10 @@ static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *
 static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->quantize = (QuantizeOptions){.threads = job->threads, .recipe = job->options->recipe};
     job->quantize.recipe.without |= job->options->optimization ? 0 : ALL_TECHNIQUES;
+    /* What lifting costs is known for qcc's kernels only, so an export lifts only on demand. */
+    if (job->options->scheme != SCHEME_OWN && !has_accuracy_target(job->options) &&
+        !job->options->has_max_slowdown)
+        job->quantize.recipe.without |= TECHNIQUE_LIFTING;
     job->calibration.arena = arena_create();
     job->calibration.samples = &job->samples;
     job->calibration.wants_histograms = job->options->page != NULL;
@@ -244,6 +250,54 @@ static bool check_has_samples(const Job *job) {
     return false;
 }
 
+/* Quantizes the model again, as for a bundle, to say what an export's scheme costs. */
+static const OutputFidelity *bundle_fidelity(const Job *exporting) {
+    CompileOptions options = *exporting->options;
+    options.scheme = SCHEME_OWN;
+    options.inspection = (Inspection){.disabled = options.inspection.disabled};
+    Diag silent = {0};
+    Job job = start_job(arena_create(), &options, &silent);
+    Pipeline pipeline = whole_pipeline(job.arena, false);
+    Fidelity fidelity = {0};
+    bool ok = import(&job) && open_calibration_data(&job) && run_passes(&job, &pipeline) &&
+              fidelity_measure(exporting->arena, job.original, job.graph, &job.samples, PART_CHECK,
+                               &fidelity);
+    end_job(&job);
+    arena_free(job.arena);
+    return ok ? fidelity.outputs : NULL;
+}
+
+static bool write_product(const Job *job, Report *report, const char *explanation) {
+    const CompileOptions *options = job->options;
+    if (options->onnx) {
+        if (!graph_write_onnx(job->graph, options->onnx, job->diag))
+            return false;
+        if (report->calibration_samples && !report->timing_only)
+            report->bundle_fidelity = bundle_fidelity(job);
+        return true;
+    }
+    Ports inputs = graph_input_ports(job->arena, job->graph);
+    const QccFraming *framing =
+        frames_framing(job->arena, &inputs, options->calibration.preprocess, job->saw_photos);
+    BundleOptions bundle = {options->folder, report->name, report_json(job->arena, report),
+                            job->typical,    explanation,  framing,
+                            options->target};
+    return bundle_write(job->graph, &bundle, job->diag);
+}
+
+static bool can_write_product(const Job *job, const char *name) {
+    const CompileOptions *options = job->options;
+    if (options->inspection.stop_after)
+        return true;
+    if (!options->onnx)
+        return bundle_can_write(options->folder, name, job->diag);
+    NewFile file;
+    if (!new_file_open(job->arena, options->onnx, &file, job->diag))
+        return false;
+    new_file_discard(&file);
+    return true;
+}
+
 static Outcome deliver(Job *job, const char *name) {
     const CompileOptions *options = job->options;
     bool data = job->original && job->samples.count;
@@ -271,13 +325,7 @@ static Outcome deliver(Job *job, const char *name) {
         return OUTCOME_FAILED;
     if (!summary_meets_target(&report, job->diag))
         return OUTCOME_GATE_MISSED;
-    Ports inputs = graph_input_ports(job->arena, job->graph);
-    const QccFraming *framing =
-        frames_framing(job->arena, &inputs, options->calibration.preprocess, job->saw_photos);
-    BundleOptions bundle = {options->folder, report.name,      report_json(job->arena, &report),
-                            job->typical,    page.explanation, framing,
-                            options->target};
-    if (!bundle_write(job->graph, &bundle, job->diag))
+    if (!write_product(job, &report, page.explanation))
         return OUTCOME_FAILED;
     if (options->summary)
         summary_print(&report, options->summary);
@@ -293,8 +341,7 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
     const char *name = options->name ? options->name : default_name(job.arena, options->model);
     bool supported = import(&job) && check_supported(&job);
     bool lacks_samples = supported && !check_has_samples(&job);
-    bool ok = supported && !lacks_samples &&
-              (options->inspection.stop_after || bundle_can_write(options->folder, name, diag)) &&
+    bool ok = supported && !lacks_samples && can_write_product(&job, name) &&
               (!options->page || page_can_write(job.arena, options->page, diag)) &&
               open_calibration_data(&job) && run_passes(&job, &pipeline);
     Outcome failure = lacks_samples ? OUTCOME_USAGE : OUTCOME_FAILED;

@@ -19,6 +19,7 @@ typedef struct {
     Inspection inspection;
 
     bool float_only;
+    Scheme scheme;
     DataOptions calibration;          /* its path may be NULL if nothing calibrates */
     const StatisticsFile *statistics; /* may be NULL; stands in for the data */
     int optimization;                 /* 0, 1 or 2 */
@@ -32,6 +33,7 @@ typedef struct {
 
     Target target;
     const char *folder;
+    const char *onnx; /* the file to write in place of a bundle, or NULL */
     const char *name; /* NULL: made from the model's file name */
     const char *page; /* the HTML report, or NULL; it needs inspection.keeps_stages */
     FILE *summary;    /* NULL for none */

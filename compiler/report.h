@@ -45,6 +45,7 @@ typedef struct {
     double slowdown;           /* the estimated time that lifting added, as a part of the whole */
     double float_score, score; /* with --max-drop, in points */
     Advice advice;             /* where the accuracy is poor */
+    const OutputFidelity *bundle_fidelity; /* beside an export's, by output; or NULL */
 
     /* From report_survey. */
     LIST(LayerReport) layers;

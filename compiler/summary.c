@@ -90,7 +90,10 @@ static void print_fidelity(const Report *report, FILE *stream) {
         if (output->channels.mixed && output->channels.worst > 0)
             fprintf(stream, " (%.1f dB in %s)", noise_to_db(output->channels.worst),
                     worst_channel_text(report, &output->channels));
-        fputs(output->indirect ? " (of the float tensors it is made from)\n" : "\n", stream);
+        fputs(output->indirect ? " (of the float tensors it is made from)" : "", stream);
+        if (report->bundle_fidelity)
+            fprintf(stream, ", where a bundle has %.1f dB", report->bundle_fidelity[i].sqnr_db);
+        fputc('\n', stream);
     }
     if (report->options->drop)
         fprintf(stream, "  score    %.2f points of %s, against %.2f in float\n", report->score,
@@ -111,8 +114,10 @@ static void print_fidelity(const Report *report, FILE *stream) {
 
 void summary_print(const Report *report, FILE *stream) {
     bool is_float = report->options->float_only;
-    fprintf(stream, "%s: %s bundle in ", report->name, is_float ? "float" : "INT8");
-    print_name(report->options->folder, stream);
+    const char *onnx = report->options->onnx;
+    fprintf(stream, "%s: %s %s in ", report->name, is_float ? "float" : "INT8",
+            onnx ? "ONNX model" : "bundle");
+    print_name(onnx ? onnx : report->options->folder, stream);
     fputc('\n', stream);
     if (!is_float) {
         /* Rounded down, so that 100% means all. */

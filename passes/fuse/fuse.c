@@ -2,6 +2,7 @@
 #include "ir/ops/elementwise.h"
 #include "passes/fuse/unread.h"
 #include "passes/pass.h"
+#include "passes/quantize/portable.h"
 #include "passes/rewrite/layer.h"
 #include "passes/rewrite/scaling.h"
 #include "passes/rewrite/shared.h"
@@ -157,5 +158,6 @@ bool pass_fuse(Graph *g, const PassOptions *options) {
         fuse_epilogues(g);
     hoist_strides(g);
     hoist_row_picks(g);
+    portable_unfuse(g);
     return !g->failed;
 }

@@ -1,5 +1,6 @@
 #include "passes/quantize/channels.h"
 
+#include "passes/quantize/portable.h"
 #include "passes/quantize/roles.h"
 #include "passes/quantize/storage.h"
 
@@ -32,13 +33,14 @@ static void join_all(const Channels *ch, const Value *v) {
 static void cover(const Channels *ch, const Value *v, int begin, int end) {
     const Range *r = v->range;
     bool per_channel = r->count == channel_count(&v->type) && r->count > 1;
+    double ceiling = v->def->graph->scheme == SCHEME_OWN ? INFINITY : portable_ceiling(v);
     for (int c = begin; c < end; c++)
         if (per_channel)
-            widen(channels_set(ch, v, c), r->min[c], r->max[c]);
+            widen(channels_set(ch, v, c), r->min[c], fmin(r->max[c], ceiling));
         else
             join(channels_set(ch, v, begin), channels_set(ch, v, c));
     for (int c = 0; !per_channel && begin < end && c < r->count; c++)
-        widen(channels_set(ch, v, begin), r->min[c], r->max[c]);
+        widen(channels_set(ch, v, begin), r->min[c], fmin(r->max[c], ceiling));
 }
 
 static void cover_all(const Channels *ch, const Value *v) {
@@ -90,6 +92,29 @@ static bool copies_operand(const Channels *ch, const Node *n) {
             node_channel_map(ch->arena, n));
 }
 
+/* Widens each channel until zero lies where it does in the average one. */
+static void share_zero_point(const Channels *ch, const Value *v) {
+    double below = 0, finest = INFINITY;
+    int count = channel_count(&v->type), live = 0;
+    bool has_high = false;
+    for (int c = 0; c < count; c++) {
+        const ChannelSet *set = channels_set(ch, v, c);
+        if (set->high == set->low)
+            continue;
+        below += set->low / (set->low - set->high);
+        finest = fmin(finest, (set->high - set->low) / 255);
+        has_high |= set->high > 0;
+        live++;
+    }
+    double zero = below > 0 ? fmin(ceil(255 * below / live), 255 - has_high) : 0;
+    for (int c = 0; zero > 0 && c < count; c++) {
+        ChannelSet *set = channels_set(ch, v, c);
+        double step = fmax(fmax(-set->low / zero, set->high / fmax(255 - zero, 1)), finest);
+        set->low = -step * zero;
+        set->high = step * (255 - zero);
+    }
+}
+
 static void add_value(Channels *ch, Value *v, bool needs_one_scale) {
     LIST_PUSH(ch->arena, &ch->values, v);
     ch->first[v->id] = ch->sets.count;
@@ -101,8 +126,11 @@ static void add_value(Channels *ch, Value *v, bool needs_one_scale) {
         join_concatenated(ch, v->def);
     else
         cover_all(ch, v);
-    if (needs_one_scale)
+    Scheme scheme = v->def->graph->scheme;
+    if (needs_one_scale || (scheme != SCHEME_OWN && portable_needs_one_scale(v, ch->stored)))
         join_all(ch, v);
+    else if (scheme == SCHEME_PORTABLE)
+        share_zero_point(ch, v);
 }
 
 Channels channels_join(Arena *arena, const Graph *g) {

@@ -2,6 +2,7 @@
  * held in 8 bits its scales and zero points. */
 #include "passes/quantize/balance.h"
 #include "passes/quantize/channels.h"
+#include "passes/quantize/portable.h"
 #include "passes/quantize/quantize.h"
 #include "passes/quantize/rounding.h"
 
@@ -46,9 +47,10 @@ static const char *reason_for_float(const Node *n) {
 
 /* A channel that was always zero takes the finest step of its neighbours, which cannot coarsen the
  * weights that they share. */
-static void set_steps(const Channels *ch) {
-    for (int i = 0; i < ch->sets.count; i++)
-        ch->sets.items[i].step = (ch->sets.items[i].high - ch->sets.items[i].low) / 255;
+static void set_steps(const Channels *ch, Scheme scheme) {
+    for (ChannelSet *set = ch->sets.items; set && set < ch->sets.items + ch->sets.count; set++)
+        set->step = scheme == SCHEME_SYMMETRIC ? fmax(set->high, -set->low) / 127
+                                               : (set->high - set->low) / 255;
     for (int i = ch->values.count - 1; i >= 0; i--) {
         const Value *v = ch->values.items[i];
         double finest = INFINITY;
@@ -113,6 +115,7 @@ static const Quant *quant_of(Arena *arena, const Channels *ch, const Value *v) {
         /* The harmonic mean leans to the reader that needs the channel most. */
         scale[c] = (float)(set->wishes ? set->wishes / set->wish_sum : set->step);
         zero_point[c] = set->low < 0 ? (uint8_t)rint(255 * set->low / (set->low - set->high)) : 0;
+        portable_adjust(v, count, &scale[c], &zero_point[c]);
     }
     Quant *quant = NEW(arena, Quant);
     *quant = (Quant){count, scale, zero_point};
@@ -135,7 +138,7 @@ bool pass_choose_scales(Graph *g, const PassOptions *options) {
     }
     Arena *arena = arena_create();
     Channels ch = channels_join(arena, g);
-    set_steps(&ch);
+    set_steps(&ch, g->scheme);
     for (int i = 0; balances && i < ch.values.count; i++)
         gather_wishes(&ch, ch.values.items[i]);
     for (int i = 0; i < ch.values.count; i++)

@@ -1,5 +1,6 @@
 #include "passes/quantize/storage.h"
 
+#include "passes/quantize/portable.h"
 #include "passes/quantize/roles.h"
 
 #include <math.h>
@@ -82,6 +83,7 @@ const bool *storage_plan(Arena *arena, const Graph *g) {
         facts->comes_from_int8 = comes_from_int8(n, all, stored);
         stored[v->id] = v->range && facts->comes_from_int8 && facts->leads_to_int8 &&
                         !facts->needs_float && !facts->is_lifted;
+        stored[v->id] = portable_stores(n, stored[v->id]);
     }
     return stored;
 }

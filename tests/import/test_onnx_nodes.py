@@ -2,12 +2,13 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
@@ -154,6 +155,40 @@ def test_no_claimed_operator_is_refused(outcomes):
         if isinstance(result, str) and case.operator in CLAIMED and case.on_computed_types
     ]
     assert not refused, "\n".join(refused)
+
+
+def run_exported(qcc, case: Case):
+    """The outputs from ONNX Runtime; None if it lacks a kernel for the types."""
+    path = case.path.with_name("exported.onnx")
+    qcc("export", case.path, "--precision", "f32", "-o", path)
+    onnx.checker.check_model(path, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        session = onnxruntime.InferenceSession(path, options)
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
+        return None
+    names = [port.name for port in session.get_inputs()]
+    return session.run(None, dict(zip(names, case.inputs, strict=True)))
+
+
+@pytest.mark.long
+def test_exports_give_the_same_answers(qcc, cases):
+    cases = [case for case in cases if case.on_computed_types and case.operator]
+    outcomes = run_models("compiled", [case.path for case in cases])
+    # ONNX can say this only by a policy that the graph no longer has.
+    refused = "test_resize_downsample_sizes_nearest_not_smaller"
+    wrong, answered = [], 0
+    for case, outcome in zip(cases, outcomes, strict=True):
+        actual = (
+            None if isinstance(outcome, str) or case.name == refused else run_exported(qcc, case)
+        )
+        answered += actual is not None
+        # ONNX Runtime's own functions are no closer than this near zero.
+        if actual and (why := difference(replace(case, atol=max(case.atol, 1e-6)), actual)):
+            wrong.append(f"{case.name}: {why}")
+    assert not wrong, "\n".join(wrong)
+    assert answered > 800
 
 
 def test_operators_that_are_read_in_part(outcomes):

@@ -13,7 +13,18 @@ from mirror import save_model
 
 DEMO = ROOT / "tools" / "demo"
 DIGITS = DEMO / "digits.onnx"
-COMMANDS = ["compile", "run", "eval", "bench", "test", "calibrate", "merge", "opt", "info"]
+COMMANDS = [
+    "compile",
+    "run",
+    "eval",
+    "bench",
+    "test",
+    "calibrate",
+    "merge",
+    "export",
+    "opt",
+    "info",
+]
 
 
 def contents(folder):
@@ -61,6 +72,8 @@ def test_overview_version_and_passes(qcc):
         ("eval b --input d", "--labels"),
         ("bench b --json=1", "takes no value"),
         ("opt m -o g.txt", ".qir"),
+        ("opt m --calib d -o m.onnx", "qcc export"),
+        ("export m --calib d -o folder", "-o FILE.onnx"),
     ],
 )
 def test_wrong_usage(qcc, tmp_path, line, words):
@@ -71,16 +84,6 @@ def test_wrong_usage(qcc, tmp_path, line, words):
 def test_a_float_model_needs_samples(qcc, tmp_path):
     done = qcc("compile", DIGITS, "-o", "d", status=2, cwd=tmp_path)
     assert "--calib random" in done.stderr and not done.stdout and not contents(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "opt m -o m.onnx",
-    ],
-)
-def test_what_is_not_built_says_so(qcc, line):
-    assert "not built yet" in qcc(*line.split(), status=1).stderr
 
 
 def unsupported_model(folder):

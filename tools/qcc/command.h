@@ -39,7 +39,7 @@ typedef struct {
     Limit max_drop;
     DropTarget drop;
     Shard shard; /* all zeros if absent */
-    bool json, help, list_passes, has_radius;
+    bool symmetric, json, help, list_passes, has_radius;
 } Arguments;
 
 enum {
@@ -53,6 +53,7 @@ enum {
     MERGE = 1 << 7,
     CALIBRATE = 1 << 8,
     TEST = 1 << 9,
+    EXPORT = 1 << 10,
 };
 
 struct Command {
@@ -66,7 +67,7 @@ struct Command {
 };
 
 extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
-    command_info, command_test, command_explain, command_calibrate, command_merge;
+    command_info, command_test, command_explain, command_calibrate, command_merge, command_export;
 
 /* calibrate.c: opens the file of --stats, and adopts or checks its options for the data. */
 bool adopt_statistics(Arguments *a);

@@ -1,6 +1,7 @@
-/* qcc compile and qcc opt. */
+/* qcc compile, qcc export and qcc opt. */
 #include "tools/qcc/command.h"
 
+#include "compiler/export/export.h"
 #include "ir/file.h"
 #include "ir/picture.h"
 
@@ -55,11 +56,6 @@ static bool check_drawing(Arguments *a, bool draws_file) {
     if (fault)
         usage_error(a, "%s", fault);
     return !fault;
-}
-
-static Outcome not_built(const Arguments *a, const char *what, const char *instead) {
-    diag_error(a->diag, "%s is not built yet; %s", what, instead);
-    return OUTCOME_FAILED;
 }
 
 static bool settle_data_options(Arguments *a) {
@@ -130,6 +126,28 @@ const Command command_compile = {
     compile,
 };
 
+static Outcome export_onnx(Arguments *a) {
+    if (!a->destination || !path_has_extension(a->destination, ".onnx"))
+        return usage_error(a, "export needs -o FILE.onnx");
+    if (a->symmetric && a->precision == PRECISION_F32)
+        return usage_error(a, "--symmetric goes with INT8, not --precision f32");
+    a->compile.onnx = a->destination;
+    a->compile.scheme = a->symmetric ? SCHEME_SYMMETRIC : SCHEME_PORTABLE;
+    return compile(a);
+}
+
+const Command command_export = {
+    "export",
+    EXPORT,
+    "MODEL",
+    "--calib DATA -o FILE.onnx [options]",
+    "quantize a model and write it as ONNX, for other runtimes",
+    "  qcc export resnet50.onnx --calib photos/ --resize 256 --crop 224 -o int8.onnx\n"
+    "  qcc export model.pdmodel --calib samples.npz --symmetric -o for_tensorrt.onnx\n"
+    "  qcc export frozen.pb --precision f32 -o float.onnx\n",
+    export_onnx,
+};
+
 static bool is_picture(const char *path) {
     static const char *const extensions[] = {".dot", ".svg", ".png", ".pdf"};
     for (int i = 0; i < COUNT(extensions); i++)
@@ -138,25 +156,32 @@ static bool is_picture(const char *path) {
     return false;
 }
 
+static bool write_graph(Arguments *a, Graph *g, const char *file) {
+    if (path_has_extension(file, ".onnx"))
+        return import_check_supported(g, a->diag) && graph_write_onnx(g, file, a->diag);
+    return is_picture(file) ? stage_write_picture(g, &a->compile.inspection.focus, file)
+                            : graph_write_qir(g, file, NULL, a->diag);
+}
+
 static Outcome opt(Arguments *a) {
     const char *file = a->destination;
-    if (file && path_has_extension(file, ".onnx"))
-        return not_built(a, "writing .onnx", "-o takes .qir, .dot, .svg, .png or .pdf");
-    if (file && !path_has_extension(file, ".qir") && !is_picture(file))
-        return usage_error(a, "-o takes a .qir, .dot, .svg, .png or .pdf file, not '%s'", file);
+    bool onnx = file && path_has_extension(file, ".onnx");
+    if (onnx && a->data.path && !a->passes.count)
+        return usage_error(a, "no pass would use --calib; `qcc export` runs them all");
+    if (file && !onnx && !path_has_extension(file, ".qir") && !is_picture(file))
+        return usage_error(a, "-o takes a .qir, .onnx, .dot, .svg, .png or .pdf file, not '%s'",
+                           file);
     if (!check_pass_names(a) || !check_drawing(a, file && is_picture(file)))
         return OUTCOME_USAGE;
     if ((a->data.path || a->stats) && !settle_data_options(a))
         return OUTCOME_FAILED;
     a->compile.calibration = a->data;
+    a->compile.scheme = onnx ? SCHEME_PORTABLE : SCHEME_OWN;
     a->compile.only_to_look = !file || is_picture(file);
     Graph *g = compile_graph(a->arena, &a->compile, &a->passes, a->diag);
     if (g && !file && !a->compile.inspection.print_changed)
         graph_print(g, stdout);
-    bool ok = g && (!file ||
-                    (is_picture(file) ? stage_write_picture(g, &a->compile.inspection.focus, file)
-                                      : graph_write_qir(g, file, NULL, a->diag)));
-    return ok ? OUTCOME_DONE : OUTCOME_FAILED;
+    return g && (!file || write_graph(a, g, file)) ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 
 const Command command_opt = {

@@ -4,8 +4,9 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &command_compile,   &command_run,   &command_eval, &command_bench, &command_test,
-    &command_calibrate, &command_merge, &command_opt,  &command_info,  &command_explain,
+    &command_compile, &command_run,       &command_eval,    &command_bench,
+    &command_test,    &command_calibrate, &command_merge,   &command_export,
+    &command_opt,     &command_info,      &command_explain,
 };
 
 static void print_overview(FILE *stream) {

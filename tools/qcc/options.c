@@ -163,9 +163,9 @@ static const char *set_color(Arguments *a, const Option *o, const char *value) {
 #define INSPECTION(field) AT(compile.inspection.field)
 
 enum {
-    MODELS = COMPILE | EVAL | OPT | INFO | CALIBRATE,
-    PASSES = COMPILE | OPT,
-    DATA = COMPILE | RUN | EVAL | OPT | CALIBRATE,
+    MODELS = COMPILE | EXPORT | EVAL | OPT | INFO | CALIBRATE,
+    PASSES = COMPILE | EXPORT | OPT,
+    DATA = COMPILE | EXPORT | RUN | EVAL | OPT | CALIBRATE,
     ALL = MODELS | RUN | BENCH | TEST | EXPLAIN | MERGE,
 };
 
@@ -173,7 +173,9 @@ enum {
 static const Option options[] = {
     {"Options", NULL, ALL},
     {"-o", "DIR", COMPILE | RUN, set_text, AT(destination), "the folder to write"},
-    {"-o", "FILE", OPT, set_text, AT(destination), "write .qir, .dot, .svg, .png or .pdf, not stdout"},
+    {"-o", "FILE", OPT, set_text, AT(destination), "write .qir, .onnx, .dot, .svg, .png or .pdf, not stdout"},
+    {"-o", "FILE.onnx", EXPORT, set_text, AT(destination), "the model to write"},
+    {"--symmetric", NULL, EXPORT, set_switch, AT(symmetric), "int8 with zero points of 0, as TensorRT wants it"},
     {"-o", "FILE", CALIBRATE | MERGE, set_text, AT(destination), "the statistics to write"},
     {"--shard", "I/N", CALIBRATE, set_shard, AT(shard), "I counts from 0; default: the MPI or Slurm rank, into FILE.I-of-N"},
     {"--passes", "A,B", OPT, add_list, AT(passes), "the passes to run, in this order"},
@@ -189,16 +191,16 @@ static const Option options[] = {
     {"--label-offset", "N", COMPILE | EVAL, set_integer, AT(scoring.label_offset), "added to a label to give the model's class"},
     {"--boxes", "photo|input|fraction", COMPILE | EVAL, set_choice, AT(boxes), "the units of a detector's boxes"},
     {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
-    {"--precision", "int8|f32", COMPILE, set_choice, AT(precision), "default: int8; f32 needs no data"},
+    {"--precision", "int8|f32", COMPILE | EXPORT, set_choice, AT(precision), "default: int8; f32 needs no data"},
     {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu"},
-    {"--stats", "FILE", PASSES, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
+    {"--stats", "FILE", COMPILE | OPT, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned, and the worst layers lifted"},
     {"-O2", NULL, PASSES, set_level, 0, "searches longer for the layers to lift"},
     {"--ranges", "METHOD", PASSES, set_method, AT(compile.recipe.method), "headroom (default), minmax, absmax, average, percentile, kl, mse"},
     {"--percentile", "P", PASSES, set_percent, AT(compile.recipe.percentile), "for --ranges percentile; default: 99.999"},
     {"--without", "A,B", PASSES, add_techniques, AT(compile.recipe.without), "leave out " TECHNIQUES},
-    {"--min-sqnr", "DB", COMPILE, set_min_sqnr, AT(compile.min_sqnr_db), "lift layers until each output has this; else exit with 3"},
+    {"--min-sqnr", "DB", COMPILE | EXPORT, set_min_sqnr, AT(compile.min_sqnr_db), "lift layers until each output has this; else exit with 3"},
     {"--max-drop", "POINTS", COMPILE, set_tolerance, AT(max_drop), "likewise for the loss of --metric on --labels"},
     {"--max-slowdown", "PERCENT", PASSES, set_max_slowdown, AT(compile.max_slowdown), "the time that lifting may add; default: 5, or any for a target"},
     {"--overrides", "FILE", PASSES, set_text, AT(compile.overrides), "pin layers to float or INT8"},
@@ -248,7 +250,7 @@ static const Option options[] = {
 
     {"Looking inside", NULL, PASSES},
     {"--list-passes", NULL, PASSES, set_switch, AT(list_passes), "name the passes in order, and stop"},
-    {"--report", "FILE.html", COMPILE, set_text, AT(compile.page), "write stages, errors and ranges as one page"},
+    {"--report", "FILE.html", COMPILE | EXPORT, set_text, AT(compile.page), "write stages, errors and ranges as one page"},
     {"--dump-dir", "DIR", PASSES, set_text, INSPECTION(dump_dir), "write each stage as numbered .qir and .dot"},
     {"--focus", "NODE", PASSES, add_text, INSPECTION(focus.names), "draw only what is near this; may be repeated"},
     {"--radius", "N", PASSES, set_radius, INSPECTION(focus.radius), "how near, in edges; default: 3"},

@@ -53,12 +53,13 @@ typedef struct Side {
     const Extremes *extremes;
     const Tail *tails;
     const struct Side *opposite;
+    double rounding;       /* what a squared error of rounding weighs against one of clipping */
     double typical;        /* the median reach of the channels that have any */
     double relative_decay; /* their mean decay over reach */
 } Side;
 
-static Side survey_side(const Extremes *e, const Tail *tails, float *scratch) {
-    Side side = {e, tails};
+static Side survey_side(const Extremes *e, const Tail *tails, double rounding, float *scratch) {
+    Side side = {e, tails, .rounding = rounding};
     int active = 0;
     for (int c = 0; c < e->channels; c++)
         if (tails[c].top[0] > 0) {
@@ -98,15 +99,14 @@ static double expected_reach(const Side *side, int channel, double decays, int s
 /* The squared error of rounding all elements and clipping each channel's highest sample, had that
  * sample been unseen. */
 static double cost_of_headroom(const Side *side, double decays) {
-    /* Of one step in 255, less what is exactly zero, and since clipping comes in clusters. */
-    const double ROUNDING = 0.2 / (255.0 * 255 * 12);
+    double rounding = side->rounding / (255.0 * 255 * 12);
     double cost = 0;
     for (int c = 0; c < side->extremes->channels; c++) {
         double expected = expected_reach(side, c, decays, 1), seen = reach(&side->tails[c]);
         double width = expected + reach(&side->opposite->tails[c]),
                clipped = fmax(seen - expected, 0);
         double size = fmax(seen, side->typical) + reach(&side->opposite->tails[c]);
-        cost += (ROUNDING * (double)side->extremes->rows * width * width + clipped * clipped) /
+        cost += (rounding * (double)side->extremes->rows * width * width + clipped * clipped) /
                 (size * size);
     }
     return cost;
@@ -136,9 +136,12 @@ static void expect_side(const Side *side, float limit, float *reaches) {
 }
 
 /* Given the whole tensor's reaches in the first entries, narrows them for each channel. */
-static void expect_channels(const Extremes *e, float *down, float *up) {
+static void expect_channels(const Extremes *e, const Type *type, float *down, float *up) {
+    /* In an image much is exactly zero, and clipping comes in clusters. Tokens have neither. */
+    double rounding = type->rank == 3 ? 1 : 0.2;
     float lowest = down[0], highest = up[0];
-    Side below = survey_side(e, e->below, down), above = survey_side(e, e->above, up);
+    Side below = survey_side(e, e->below, rounding, down);
+    Side above = survey_side(e, e->above, rounding, up);
     below.opposite = &above;
     above.opposite = &below;
     expect_side(&below, lowest, down);
@@ -173,14 +176,14 @@ static void reach_by_method(const Extremes *e, const Recipe *recipe, float *down
     }
 }
 
-static const Range *range_of(Arena *arena, const Extremes *e, const Recipe *recipe) {
+static const Range *range_of(Arena *arena, const Type *type, const Extremes *e, const Recipe *recipe) {
     if (e->has_infinity || e->above[e->channels].top[0] == -INFINITY)
         return NULL;
     int count = recipe_uses(recipe, TECHNIQUE_CHANNELS) && e->rows >= LEAST_ROWS ? e->channels : 1;
     float *min = NEW_ARRAY(arena, float, count), *max = NEW_ARRAY(arena, float, count);
     reach_by_method(e, recipe, min, max);
     if (count > 1 && recipe_uses(recipe, TECHNIQUE_HEADROOM))
-        expect_channels(e, min, max);
+        expect_channels(e, type, min, max);
     else if (count > 1)
         narrow_channels(e, min, max);
     for (int c = 0; c < count; c++)
@@ -210,6 +213,6 @@ void statistics_set_ranges(const Statistics *stats, const Recipe *recipe, Graph 
             Value *v = n->out[i];
             const Extremes *e = &stats->values[v->id];
             nan_is_tested[v->id] = e->has_nan && is_tested(v, nan_is_tested);
-            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, e, recipe) : NULL;
+            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, &v->type, e, recipe) : NULL;
         }
 }

@@ -9,12 +9,13 @@
  * in outputs that are not already this good. */
 static const double DEFAULT_SLOWDOWN = 5, DEFAULT_PRICE_DB = 0.2, AMPLE_DB = 36;
 
-/* How many float runs the measuring of effects may cost: about what calibration does. */
+/* How many float runs the measuring of effects may cost. */
 static double affordable_runs(const Precision *p) {
-    const double RUNS = 500, LEAST_NS = 1e9, MOST_NS = 6e9, LONGER = 8;
+    const double RUNS_A_FEED = 6, LEAST_NS = 1e9, MOST_NS = 6e9, LONGER = 8;
     double run = fmax(cost_estimate(&p->lifter.cost, NULL), 1) * (double)p->samples->count /
                  (double)p->samples->feeds;
-    double runs = fmin(fmax(RUNS * run, LEAST_NS), MOST_NS) / run;
+    double feeds = (double)samples_feed_count(p->samples, PART_TRIAL);
+    double runs = fmin(fmax(RUNS_A_FEED * feeds * run, LEAST_NS), MOST_NS) / run;
     return p->options->optimization >= 2 ? LONGER * runs : runs;
 }
 

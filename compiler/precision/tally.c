@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_CHANNELS = 1024, LEAST_ELEMENTS = 32, MIXED_POWER_RATIO = 100 };
+enum { MOST_CHANNELS = 1024, LEAST_ELEMENTS = 32, MIXED_POWER_RATIO = 20 * 20 };
 
 typedef struct {
     double signal, error;
@@ -99,7 +99,7 @@ double tally_noise(const Tally *tally) {
 typedef struct {
     ChannelNoise noise;
     int count;
-    double weakest, strongest; /* mean squares */
+    double weakest; /* the least mean square */
 } Survey;
 
 /* A channel that was seldom seen, or seldom fires, has no size to speak of. */
@@ -113,7 +113,6 @@ static void judge_channel(Survey *v, const Sums *sums, int channel) {
     }
     v->noise.mean += (noise - v->noise.mean) / v->count;
     v->weakest = fmin(v->weakest, sums->signal / (double)sums->elements);
-    v->strongest = fmax(v->strongest, sums->signal / (double)sums->elements);
 }
 
 static Survey judge_cut(const Cut *cut) {
@@ -130,11 +129,12 @@ static Survey judge_cut(const Cut *cut) {
 
 ChannelNoise tally_channels(const Tally *tally) {
     ChannelNoise found = {0};
-    double widest = MIXED_POWER_RATIO;
+    double weakest =
+        tally->whole.signal / fmax((double)tally->whole.elements, 1) / MIXED_POWER_RATIO;
     for (int i = 0; i < tally->cut_count; i++) {
         Survey v = judge_cut(&tally->cuts[i]);
-        if (v.strongest / v.weakest > widest) {
-            widest = v.strongest / v.weakest;
+        if (v.weakest < weakest) {
+            weakest = v.weakest;
             found = v.noise;
         }
     }

@@ -28,7 +28,7 @@ double tally_noise(const Tally *tally);
 enum { UNIT_CHANNELS = -1 };
 
 typedef struct {
-    bool mixed; /* some channels are over ten times the size of others; else the rest is unset */
+    bool mixed; /* some channel has under a twentieth of the whole's size; else the rest is unset */
     int axis, worst_channel;
     double worst, mean; /* noises */
 } ChannelNoise;

@@ -10,6 +10,7 @@ typedef struct {
     bool strip_pairs;
     const TfRange *input_range, *fallback_range; /* NULL if not given */
     FILE *remarks;                               /* on the pairs that stay */
+    FILE *warnings;
 } RewriteOptions;
 
 /* A mode needs a graph without cycles other than while loops. If it fails, the graph is spoiled. */

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from graph_tools import MODES, nodes, rewritten, value
+from graph_tools import MODES, attempt, nodes, rewritten, value
 from harness import sqnr_db
 from tensorflow_corpus import MOBILENET, MODELS, reference
 from tensorflow_graphs import load, save, tensorflow_outputs
@@ -57,7 +57,9 @@ def test_mobilenet_loses_only_what_weights_is_defined_to_lose(shared, tmp_path):
     """Its batch norms are not folded, and 8 bits cannot hold their variances."""
     model, inputs, output = case(shared, MOBILENET)
     graph = load(model)
-    result = rewritten(tmp_path, graph, "weights", outputs=output)
+    warning = attempt(tmp_path, graph, "weights", outputs=output).stderr
+    assert "moving_variance' is a batch norm's variance" in warning
+    result = load(tmp_path / "out.pb")
     for node in graph.node:
         if node.op == "Const" and node.attr["dtype"].type == tf.float32.as_datatype_enum:
             numbers = decoded(value(node)).astype(np.float32)

@@ -28,7 +28,8 @@ def attempt(folder, graph, mode, *flags, outputs="y", status=0):
 
 def rewritten(folder, graph, mode, *flags, outputs="y"):
     done = attempt(folder, graph, mode, *flags, outputs=outputs)
-    assert done.stdout + done.stderr == ""
+    lines = (done.stdout + done.stderr).splitlines()
+    assert all("variance" in line and mode.startswith("weights") for line in lines)
     return load(folder / "out.pb")
 
 

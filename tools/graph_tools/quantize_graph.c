@@ -145,7 +145,8 @@ static bool rewrite(Arena *arena, const Mode *mode, Diag *diag) {
     diag->file = flags[INPUT].text;
     RewriteOptions options = {.bit_depth = (int)flags[BITDEPTH].number,
                               .strip_pairs = flags[STRIP].number != 0,
-                              .remarks = stdout};
+                              .remarks = stdout,
+                              .warnings = stderr};
     const Tf__Graph *stored = tf_read_graph(arena, flags[INPUT].text, true, diag);
     GraphDef g;
     if (!stored || !graphdef_open(arena, stored, &g, diag) || !check_acyclic(&g) ||

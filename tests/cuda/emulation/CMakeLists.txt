@@ -7,7 +7,7 @@ target_include_directories(qcc-cuda-emulation BEFORE PUBLIC include "${root}")
 target_compile_features(qcc-cuda-emulation PUBLIC cxx_std_17)
 # The kernels are what sanitizers should watch. This library changes stacks, and checks the
 # addresses that it is given by itself.
-target_compile_options(qcc-cuda-emulation PRIVATE -O2 -ftree-vectorize -fno-sanitize=all
+target_compile_options(qcc-cuda-emulation PRIVATE -O2 -ftree-vectorize -mavx2 -fno-sanitize=all
                        -fcf-protection=none)
 set_target_properties(qcc-cuda-emulation PROPERTIES UNITY_BUILD ON)
 

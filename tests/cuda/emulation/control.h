@@ -21,7 +21,8 @@ typedef struct {
     long failing_allocation; /* fails when `allocations` reaches it */
     long failing_submission; /* likewise: a launch, a copy or an event */
     bool cublas_refuses;     /* everything, as it may for any shape */
-    /* Removes the barrier that is the nth (from 1) distinct one to be reached from then on. */
+    /* Removes the barrier that is the nth (from 1) distinct one to be reached from then on.
+     * Starts from EMULATED_CUDA_REMOVED_BARRIER. */
     int removed_barrier;
     bool removed_waits; /* cp.async.wait_group does nothing */
 

@@ -86,6 +86,7 @@ static cudaError_t enqueue_product(cublasContext handle, Work product) {
     if (is_capturing(handle.stream) && !handle.workspace)
         fault("cuBLAS is captured without a workspace, so it would allocate in the graph");
     return enqueue(handle.stream, [=] {
+        open_all_device_memory();
         if (handle.workspace && !is_device_memory(handle.workspace, handle.workspace_bytes))
             fault("the workspace of cuBLAS lies outside device memory");
         if (handle.workspace)

@@ -13,10 +13,13 @@ static long number_variable(const char *name, long otherwise) {
 
 static EmulatedCuda read_variables() {
     const char *fault = getenv("EMULATED_CUDA_FAULT");
-    return {(int)number_variable("EMULATED_CUDA_ARCH", 80),
-            (int)number_variable("EMULATED_CUDA_MULTIPROCESSORS", 4),
-            (size_t)number_variable("EMULATED_CUDA_MEMORY", 4L << 30),
-            fault && !strcmp(fault, "no-driver"), fault && !strcmp(fault, "no-device")};
+    EmulatedCuda state = {(int)number_variable("EMULATED_CUDA_ARCH", 80),
+                          (int)number_variable("EMULATED_CUDA_MULTIPROCESSORS", 4),
+                          (size_t)number_variable("EMULATED_CUDA_MEMORY", 4L << 30),
+                          fault && !strcmp(fault, "no-driver"),
+                          fault && !strcmp(fault, "no-device")};
+    state.removed_barrier = (int)number_variable("EMULATED_CUDA_REMOVED_BARRIER", 0);
+    return state;
 }
 
 EmulatedCuda *emulated_cuda(void) {

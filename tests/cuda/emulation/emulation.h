@@ -32,8 +32,11 @@ void allow(const void *memory, size_t bytes);
 bool is_forbidden(const void *memory, size_t bytes);
 /* Within one allocation. */
 bool is_device_memory(const void *memory, size_t bytes);
-/* Device memory can be touched only while it is open. */
-void open_device_memory(bool open);
+/* Device memory can be touched only while it is open. Opening takes time for each page, so a copy
+ * opens just its own, and ignores host memory. */
+void open_device_memory(const void *memory, size_t bytes);
+void open_all_device_memory();
+void close_device_memory();
 
 using Work = std::function<void()>;
 cudaError_t enqueue(cudaStream_t stream, Work work);

@@ -59,6 +59,7 @@ static void run_grid(const cudaLaunchConfig_t &config, void (*call)(const void *
     gridDim = config.gridDim;
     blockDim = config.blockDim;
     gpu.launches++;
+    open_all_device_memory();
     forbid(shared_memory, sizeof shared_memory);
     shared.clear();
     declare(nullptr, config.dynamicSmemBytes, 128);

@@ -58,8 +58,32 @@ static bool is_in_range(const void *memory) {
     return (uintptr_t)memory - (uintptr_t)range < RANGE_BYTES;
 }
 
-void open_device_memory(bool open) {
-    mprotect(range, reached_bytes, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+static size_t open_begin = RANGE_BYTES, open_end;
+
+void open_device_memory(const void *memory, size_t bytes) {
+    size_t at = (uintptr_t)memory - (uintptr_t)range;
+    if (!is_in_range(memory) || (at >= open_begin && at + bytes <= open_end))
+        return;
+    open_begin = min(open_begin, at / PAGE * PAGE);
+    open_end = max(open_end, at + bytes);
+    mprotect(range + open_begin, open_end - open_begin, PROT_READ | PROT_WRITE);
+}
+
+void open_all_device_memory() {
+    open_device_memory(range, reached_bytes);
+}
+
+void close_device_memory() {
+    if (open_end > open_begin)
+        mprotect(range + open_begin, open_end - open_begin, PROT_NONE);
+    open_begin = RANGE_BYTES;
+    open_end = 0;
+}
+
+static void move_bytes(void *to, const void *from, size_t bytes) {
+    open_device_memory(to, bytes);
+    open_device_memory(from, bytes);
+    memcpy(to, from, bytes);
 }
 
 /* Numbers can look like addresses, so only those of host memory in use count. */
@@ -110,9 +134,9 @@ static cudaError_t allocate(void **pointer, size_t bytes) {
         reached_bytes = end;
     }
     allow(at, bytes);
-    open_device_memory(true);
+    open_device_memory(at, bytes);
     fill_with_poison(at, bytes);
-    open_device_memory(false);
+    close_device_memory();
     device[at] = bytes;
     used_bytes += bytes;
     gpu.live_allocations++;
@@ -165,10 +189,10 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaMemcpyKind
     if ((uintptr_t)to - (uintptr_t)from < bytes || (uintptr_t)from - (uintptr_t)to < bytes)
         fault("the two sides of a copy overlap");
     bool now = !is_capturing(stream);
-    Work work = [=] { memcpy(to, from, bytes); };
+    Work work = [=] { move_bytes(to, from, bytes); };
     if (now && is_pageable(from))
         work = [to, staged = std::vector<char>((const char *)from, (const char *)from + bytes)] {
-            memcpy(to, staged.data(), staged.size());
+            move_bytes(to, staged.data(), staged.size());
         };
     cudaError_t error = enqueue(stream, std::move(work));
     return !error && now && is_pageable(to) ? cudaStreamSynchronize(stream) : error;
@@ -248,8 +272,11 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stre
     return api([&] {
         if (!bytes)
             return cudaSuccess;
-        return is_device_memory(to, bytes) ? enqueue(stream, [=] { memset(to, value, bytes); })
-                                           : cudaErrorInvalidValue;
+        Work work = [=] {
+            open_device_memory(to, bytes);
+            memset(to, value, bytes);
+        };
+        return is_device_memory(to, bytes) ? enqueue(stream, work) : cudaErrorInvalidValue;
     });
 }
 

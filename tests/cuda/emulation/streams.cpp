@@ -62,11 +62,8 @@ static void run_until(Point point) {
 }
 
 static void wait_for(Point point) {
-    if (!point.stream || point.stream->done >= point.position)
-        return;
-    open_device_memory(true);
     run_until(point);
-    open_device_memory(false);
+    close_device_memory();
 }
 
 static void follow(CUstream_st *s, Point point) {

@@ -23,3 +23,23 @@ add_library(qcc-test-cuda-device OBJECT device.c)
 target_link_libraries(qcc-test-cuda-device PRIVATE qcc-test-support qcc-runtime-cuda-emulated)
 target_sources(qcc-test-cuda INTERFACE $<TARGET_OBJECTS:qcc-test-cuda-device>)
 target_link_libraries(qcc-test-cuda INTERFACE qcc-runtime-cuda-emulated)
+
+add_library(qcc-test-cuda-products STATIC layers.c products.c)
+target_link_libraries(qcc-test-cuda-products PRIVATE qcc-test-support qcc-runtime-cuda-emulated)
+target_link_libraries(qcc-test-cuda INTERFACE qcc-test-cuda-products)
+
+# The models' part of tools/gpu_proof.sh, made from the libraries that this build has anyway.
+function(qcc_add_proof target)
+  add_executable(${target} proof/main.c proof/measure.c proof/networks.c ${ARGN})
+  target_link_libraries(${target} PRIVATE qcc-test-support)
+  set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+endfunction()
+qcc_add_proof(gpu-proof-emulated)
+target_link_libraries(gpu-proof-emulated PRIVATE qcc-test-cuda)
+if(TARGET qcc-runtime-cuda)
+  find_package(CUDAToolkit REQUIRED)
+  qcc_add_proof(gpu-proof device.c layers.c)
+  target_link_libraries(gpu-proof PRIVATE qcc-runtime-cuda CUDA::cudart_static)
+  set_target_properties(gpu-proof PROPERTIES LINKER_LANGUAGE C)
+endif()

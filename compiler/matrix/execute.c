@@ -1,5 +1,6 @@
 #include "compiler/matrix/steps.h"
 #include "compiler/running/bench.h"
+#include "compiler/running/shared_object.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -24,7 +25,9 @@ const char *cuda_absence(Arena *arena) {
     error = error ? error : count_devices(&devices);
     if (error)
         return arena_printf(arena, "no GPU: NVIDIA's driver answers with error %d", error);
-    return devices > 0 ? NULL : "no GPU: NVIDIA's driver finds none";
+    if (devices < 1)
+        return "no GPU: NVIDIA's driver finds none";
+    return shared_object_has_cuda(arena) ? NULL : "this qcc was built without the CUDA runtime";
 }
 
 /* Gives the status as waitpid does, or -1. */

@@ -83,9 +83,15 @@ void *shared_object_load(Arena *arena, const char *source, Diag *diag) {
     return handle;
 }
 
+static const char CUDA_MODULE[] = "lib/libqcc-cuda.so";
+
+bool shared_object_has_cuda(Arena *arena) {
+    return path_is_file(in_prefix(arena, CUDA_MODULE));
+}
+
 bool shared_object_load_cuda(Arena *arena, const char *bundle, Diag *diag) {
-    const char *module = in_prefix(arena, "lib/libqcc-cuda.so");
-    if (!path_is_file(module)) {
+    const char *module = in_prefix(arena, CUDA_MODULE);
+    if (!shared_object_has_cuda(arena)) {
         diag_file_error(diag, bundle,
                         "is a CUDA bundle, but this qcc was built without the CUDA runtime (%s)",
                         module);

@@ -10,5 +10,7 @@ void *shared_object_load(Arena *arena, const char *source, Diag *diag);
 /* Makes the CUDA kernels available to the objects loaded later, for as long as the process lives.
  * They are a module, so that qcc itself needs no CUDA library. */
 bool shared_object_load_cuda(Arena *arena, const char *bundle, Diag *diag);
+/* Whether that module was built. */
+bool shared_object_has_cuda(Arena *arena);
 
 #endif

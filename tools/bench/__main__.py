@@ -152,7 +152,8 @@ def tasks(args: argparse.Namespace, default: Iterable[str]) -> list[Task]:
 
 def run_accuracy(args: argparse.Namespace) -> None:
     peers = [name for name in args.engines if name in measure.PEERS]
-    flags = {args.qcc_flags or "default": args.settings.qcc_flags} if "qcc" in args.engines else {}
+    label = args.qcc_flags or measure.DEFAULT
+    flags = {label: args.settings.qcc_flags} if "qcc" in args.engines else {}
     rows = [measure.measure(task, peers, flags) for task in tasks(args, TASKS)]
     publish(args, tables.comparison(rows), {"rows": list(map(asdict, rows))})
 

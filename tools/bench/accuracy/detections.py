@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-LEAST_SCORE = 0.02
+LEAST_SCORE = 0.005
 MOST_CANDIDATES = 300
 PPYOLO_ANCHORS = (
     ((220, 125), (128, 222), (264, 266)),
@@ -39,10 +39,10 @@ def corners(centre: Array, size: Array) -> Array:
 
 
 def suppress(scores: Array, boxes: Array, most_overlap: float) -> Array:
-    """Non-maximum suppression. `scores` has a column for each class; a box takes its best."""
-    rows = np.column_stack([scores.argmax(1), scores.max(1), boxes])
+    """Non-maximum suppression within each class. `scores` has a column for each."""
+    places, classes = np.nonzero(scores >= LEAST_SCORE)
+    rows = np.column_stack([classes, scores[places, classes], boxes[places]])
     rows = rows[np.argsort(-rows[:, 1], kind="stable")[:MOST_CANDIDATES]]
-    rows = rows[rows[:, 1] >= LEAST_SCORE]
     clash = (overlaps(rows[:, 2:], rows[:, 2:]) > most_overlap) & (rows[:, :1] == rows[:, 0])
     kept: list[int] = []
     for i in range(len(rows)):
@@ -54,7 +54,8 @@ def suppress(scores: Array, boxes: Array, most_overlap: float) -> Array:
 def fastestdet(outputs: Sequence[Array]) -> Array:
     v = outputs[0].reshape(85, -1).T
     boxes = corners((cells(22, 22) + np.tanh(v[:, 1:3])) / 22, sigmoid(v[:, 3:5]))
-    return suppress(v[:, :1].clip(0) ** 0.6 * v[:, 5:].clip(0) ** 0.4, boxes, 0.45)
+    best = v[:, 5:] * (v[:, 5:] == v[:, 5:].max(1, keepdims=True))
+    return suppress(v[:, :1].clip(0) ** 0.6 * best.clip(0) ** 0.4, boxes, 0.45)
 
 
 def ultraface(outputs: Sequence[Array]) -> Array:

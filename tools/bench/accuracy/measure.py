@@ -17,6 +17,8 @@ from bench.accuracy.trial import Trial
 from bench.engines import Unavailable, openvino_build
 
 PEERS = {"onnxruntime": with_onnxruntime, "openvino": with_nncf}
+DEFAULT = "default"
+REMEDY = "qcc with a flag"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Result:
     worst_sqnr_db: float
     change: float  # of the task metric, in points
     interval: tuple[float, float]
-    int8_mac_share: float | None
+    slowdown: float | None  # what qcc estimates that its float layers add to the time
 
 
 @dataclass
@@ -61,14 +63,14 @@ def measure(task: Task, peers: Sequence[str], qcc_flags: Mapping[str, Sequence[s
     baseline, once = task.metric.score(reference, reference, data), np.ones(len(reference))
     row = Row(task.title, task.metric.title, len(data.calibration), len(once), baseline(once))
 
-    def add(engine: str, settings: str, outputs: Outputs, share: float | None = None) -> None:
+    def add(engine: str, settings: str, outputs: Outputs, slowdown: float | None = None) -> None:
         sqnrs, score = output_sqnrs(reference, outputs), task.metric.score(outputs, reference, data)
         change, interval = (
             score(once) - row.float_score,
             paired_interval(baseline, score, len(once)),
         )
         mean = statistics.fmean(sqnrs)
-        row.results.append(Result(engine, settings, mean, min(sqnrs), change, interval, share))
+        row.results.append(Result(engine, settings, mean, min(sqnrs), change, interval, slowdown))
         print(f"{task.title}, {engine}, {settings}: {mean:.1f} dB, {change:+.2f}", file=sys.stderr)
 
     def fail(engine: str, reason: str) -> None:
@@ -78,7 +80,10 @@ def measure(task: Task, peers: Sequence[str], qcc_flags: Mapping[str, Sequence[s
 
     for label, flags in qcc_flags.items():
         outputs, report = with_qcc.evaluate(trial, flags)
-        add("qcc", label, outputs, report["int8_mac_share"])
+        add("qcc", label, outputs, report["estimated_slowdown"])
+    if task.remedy and list(qcc_flags) == [DEFAULT]:
+        outputs, report = with_qcc.evaluate(trial, task.remedy.split())
+        add(REMEDY, task.remedy, outputs, report["estimated_slowdown"])
     for peer in (PEERS[name] for name in peers):
         for label, compute in peer.settings(trial).items():
             try:

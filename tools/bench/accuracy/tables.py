@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from bench.accuracy.measure import PEERS, Result, Row
+from bench.accuracy.measure import PEERS, REMEDY, Result, Row
 from bench.results import markdown
 
 ENGINES = ("qcc", *(peer.TITLE for peer in PEERS.values()))
@@ -23,16 +23,18 @@ def change(result: Result | None) -> str:
     return f"{signed(result.change)} ({', '.join(map(signed, result.interval))})"
 
 
+def cost(result: Result | None) -> str:
+    return f"{result.slowdown:.1%}" if result else "-"
+
+
 def sqnr_table(rows: Sequence[Row]) -> str:
     lines = []
     for row in rows:
-        ours = row.best("qcc")
-        share = f"{ours.int8_mac_share:.1%}" if ours else "-"
         cells = [decibels(row.best(engine)) for engine in ENGINES]
-        lines.append([row.network, *cells, signed(row.lead_db()), share])
+        lines.append([row.network, *cells, signed(row.lead_db()), cost(row.best("qcc"))])
     if leads := [lead for row in rows if (lead := row.lead_db()) is not None]:
         lines.append(["**mean**", *[""] * len(ENGINES), signed(statistics.fmean(leads)), ""])
-    header = ["SQNR, dB", *ENGINES, "qcc over the better peer", "qcc's multiply-adds in INT8"]
+    header = ["SQNR, dB", *ENGINES, "qcc over the better peer", "lifted layers' cost"]
     return markdown(header, lines)
 
 
@@ -52,6 +54,16 @@ def task_table(rows: Sequence[Row]) -> str:
     )
 
 
+def remedy_table(rows: Sequence[Row]) -> str:
+    lines = [
+        [row.network, f"`{result.settings}`", decibels(result), change(result), cost(result)]
+        for row in rows
+        if (result := row.best(REMEDY))
+    ]
+    header = ["With a flag", "flag", "SQNR, dB", "change", "lifted layers' cost"]
+    return markdown(header, lines) if lines else ""
+
+
 def settings_table(rows: Sequence[Row]) -> str:
     lines = []
     for row in rows:
@@ -61,4 +73,5 @@ def settings_table(rows: Sequence[Row]) -> str:
 
 
 def comparison(rows: Sequence[Row]) -> str:
-    return "\n".join(table(rows) for table in (sqnr_table, task_table, settings_table))
+    parts = (table(rows) for table in (sqnr_table, task_table, remedy_table, settings_table))
+    return "\n".join(filter(None, parts))

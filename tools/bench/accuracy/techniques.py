@@ -6,8 +6,8 @@ from bench.accuracy.measure import Row
 from bench.accuracy.tables import decibels, signed
 from bench.results import markdown
 
-TASKS = ("ocr_cls", "mobilenet_v1", "fastestdet", "yunet", "minilm")
-NAMES = ("channels", "balance", "headroom", "rounding", "bias-correction")
+TASKS = ("ocr_cls", "mobilenet_v1", "yunet", "ocr_rec", "minilm")
+NAMES = ("channels", "balance", "headroom", "rounding", "bias-correction", "lifting")
 FLAGS = {
     "default": [],
     **{f"`--without {name}`": ["--without", name] for name in NAMES},

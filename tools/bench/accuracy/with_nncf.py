@@ -73,7 +73,11 @@ def quantized(
 def settings(trial: Trial) -> dict[str, Callable[[], Outputs]]:
     run = partial(quantized, trial)
     if trial.task.transformer:
-        return {"SmoothQuant 0.95": run, "SmoothQuant 0.5": partial(run, alpha=0.5)}
+        return {
+            "SmoothQuant 0.95": run,
+            "SmoothQuant 0.5": partial(run, alpha=0.5),
+            "SmoothQuant 0.95, min/max ranges": partial(run, "MINMAX"),
+        }
     return {
         "mean ranges": run,
         "min/max ranges": partial(run, "MINMAX"),

@@ -50,13 +50,6 @@ void report_survey(Arena *arena, Report *report) {
     report->float_weight_bytes = weight_bytes(report->original);
 }
 
-static double worst_output_db(const Report *report) {
-    double db = SQNR_LIMIT_DB;
-    for (int i = 0; i < report->graph->outputs.count; i++)
-        db = fmin(db, fidelity_worst_db(&report->fidelity.outputs[i]));
-    return db;
-}
-
 bool report_measure(Report *report, const Precision *p) {
     if (!fidelity_measure(p->arena, report->original, report->graph, p->samples, PART_CHECK,
                           &report->fidelity) ||
@@ -66,10 +59,7 @@ bool report_measure(Report *report, const Precision *p) {
     report->float_score = p->float_score;
     report->errors = precision_errors(p, report->original, &report->fidelity);
     report->slowdown = precision_slowdown(p, &p->plan);
-    Plan plan;
-    if (worst_output_db(report) < POOR_SQNR_DB &&
-        precision_foresee(p, &report->fidelity, ADVISED_SQNR_DB, &plan))
-        report->advice = (Advice){ADVISED_SQNR_DB, precision_slowdown(p, &plan)};
+    report->advice = precision_advise(p, &report->fidelity);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/checks/input_range.h"
 #include "compiler/compile.h"
 #include "compiler/fidelity.h"
+#include "compiler/precision/advice.h"
 #include "compiler/precision/errors.h"
 
 /* A node that multiplies and sums. */
@@ -14,16 +15,6 @@ typedef struct {
     int64_t macs;       /* at the typical shapes */
     const char *reason; /* why an INT8 build leaves it in float, else NULL */
 } LayerReport;
-
-/* Below the first, the noise has a sixth of the signal's amplitude, and decisions start to change.
- */
-enum { POOR_SQNR_DB = 15, ADVISED_SQNR_DB = 20 };
-
-/* A target that lifting is predicted to reach. */
-typedef struct {
-    double min_sqnr_db; /* 0 if there is none to suggest */
-    double slowdown;
-} Advice;
 
 typedef struct Precision Precision;
 
@@ -44,7 +35,7 @@ typedef struct {
     LayerErrors errors;        /* empty with random data */
     double slowdown;           /* the estimated time that lifting added, as a part of the whole */
     double float_score, score; /* with --max-drop, in points */
-    Advice advice;             /* where the accuracy is poor */
+    Advice advice;
     const OutputFidelity *bundle_fidelity; /* beside an export's, by output; or NULL */
 
     /* From report_survey. */

@@ -95,6 +95,11 @@ static void print_fidelity(const Report *report, FILE *stream) {
             fprintf(stream, ", where a bundle has %.1f dB", report->bundle_fidelity[i].sqnr_db);
         fputc('\n', stream);
     }
+    if (report->advice.max_slowdown > 0)
+        fprintf(stream,
+                "  hint     this can cost a point of accuracy; --max-slowdown %g would gain about "
+                "%.0f dB\n",
+                report->advice.max_slowdown, report->advice.its_gain_db);
     if (report->options->drop)
         fprintf(stream, "  score    %.2f points of %s, against %.2f in float\n", report->score,
                 report->options->drop->metric->main_score, report->float_score);
@@ -184,7 +189,7 @@ static void advise(const Report *report, bool missed, Diag *diag) {
         diag_note(diag,
                   "try --min-sqnr %g, which lifts more layers out of INT8 and would add about "
                   "%.0f%% to the time",
-                  report->advice.min_sqnr_db, 100 * report->advice.slowdown);
+                  report->advice.min_sqnr_db, 100 * report->advice.its_slowdown);
     else if (!missed)
         diag_note(diag, "try --min-sqnr DB, which lifts layers out of INT8 until that holds");
     diag_note(diag, "check that the calibration data is typical and prepared as the model expects "

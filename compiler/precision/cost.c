@@ -11,6 +11,8 @@ static const double DENSE_MAC[] = {0.011, 0.0023}, DEPTHWISE_MAC[] = {0.036, 0.0
 static const double PRODUCT_BYTE = 0.065, PLAIN_BYTE = 0.02;
 /* For each element: of any arithmetic, of a norm or a softmax, and to or from 8 bits. */
 static const double ELEMENT = 0.03, NORMALIZED_ELEMENT = 0.4, CONVERTED_ELEMENT = 0.08;
+/* For each pixel of a float reduction, whose sums wait for each other. */
+static const double REDUCED_ROW = 3;
 
 int64_t typical_value(Arena *arena, Dim d, const DimBindings *typical) {
     d = dim_substitute(arena, d, typical);
@@ -94,7 +96,9 @@ static double operand_cost(const CostModel *m, const Use *use, const bool *store
     bool in_8_bits = stored && (stored[v->id] || is_int8_operand(use));
     if (in_8_bits && use_keeps_scale(use) && !stored[n->out[0]->id])
         return conversion(m, v) + elements * access_cost(n, v, false);
-    return elements * access_cost(n, v, in_8_bits);
+    bool reduces = !n->desc->macs && !only_moves(n) && m->elements[n->out[0]->id] < elements;
+    double rows = reduces && !in_8_bits ? elements / channel_count(&v->type) : 0;
+    return elements * access_cost(n, v, in_8_bits) + rows * REDUCED_ROW;
 }
 
 static double arithmetic_cost(const CostModel *m, const Node *n, const bool *stored) {

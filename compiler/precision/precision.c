@@ -26,16 +26,14 @@ static double most_slowdown(const Precision *p) {
     return percent / 100;
 }
 
-static Plan best_bargain(const Precision *p) {
+static Plan best_bargain(const Precision *p, double slowdown) {
     double *enough = NEW_ARRAY(p->arena, double, p->lifter.effects.figures.count);
     /* Whoever allows more time values it less. */
-    double thrift = p->options->max_slowdown > DEFAULT_SLOWDOWN
-                        ? DEFAULT_SLOWDOWN / p->options->max_slowdown
-                        : 1;
+    double thrift = DEFAULT_SLOWDOWN / fmax(100 * slowdown, DEFAULT_SLOWDOWN);
     for (int f = 0; f < p->lifter.effects.figures.count; f++)
         enough[f] = noise_from_db(AMPLE_DB) * thrift * thrift;
     return lifting_choose(p->arena, &p->lifter,
-                          &(Goal){enough, most_slowdown(p), DEFAULT_PRICE_DB * thrift});
+                          &(Goal){enough, slowdown, DEFAULT_PRICE_DB * thrift});
 }
 
 static Graph *build_plan(Arena *arena, const Precision *p, const Plan *plan) {
@@ -142,7 +140,7 @@ static bool search(Precision *p) {
         return true;
     if (has_accuracy_target(p->options))
         return meet_targets(p);
-    p->plan = best_bargain(p);
+    p->plan = best_bargain(p, most_slowdown(p));
     return true;
 }
 
@@ -175,13 +173,47 @@ double precision_slowdown(const Precision *p, const Plan *plan) {
     return p->start.time > 0 ? plan->time / p->start.time - 1 : 0;
 }
 
-bool precision_foresee(const Precision *p, const Fidelity *fidelity, double db, Plan *plan) {
-    if (!p->lifter.effects.sites.count)
-        return false;
+static double worst_predicted_db(const Precision *p, const Plan *plan) {
+    double worst = 0;
+    for (int f = 0; f < p->lifter.effects.figures.count; f++)
+        worst = fmax(worst, plan->noise[f]);
+    return noise_to_db(worst);
+}
+
+static void advise_target(const Precision *p, const double *db, Advice *advice) {
+    enum { TARGET_DB = 20 };
     double *lacking_db = NEW_ARRAY(p->arena, double, p->lifter.g->outputs.count);
     for (int i = 0; i < p->lifter.g->outputs.count; i++)
-        lacking_db[i] = db - fidelity_worst_db(&fidelity->outputs[i]);
+        lacking_db[i] = TARGET_DB - db[i];
     bool reached;
-    *plan = corrected(p, &p->plan, lacking_db, 0, INFINITY, &reached);
-    return reached;
+    Plan plan = corrected(p, &p->plan, lacking_db, 0, INFINITY, &reached);
+    advice->min_sqnr_db = reached ? TARGET_DB : 0;
+    advice->its_slowdown = precision_slowdown(p, &plan);
+}
+
+static void advise_slowdown(const Precision *p, Advice *advice) {
+    const double PERCENTS[] = {25, 50, 100}, NOTABLE_DB = 2;
+    for (int i = 0; i < COUNT(PERCENTS) && advice->max_slowdown == 0; i++) {
+        Plan plan = best_bargain(p, PERCENTS[i] / 100);
+        advice->its_gain_db = worst_predicted_db(p, &plan) - worst_predicted_db(p, &p->plan);
+        advice->max_slowdown = advice->its_gain_db >= NOTABLE_DB ? PERCENTS[i] : 0;
+    }
+}
+
+Advice precision_advise(const Precision *p, const Fidelity *fidelity) {
+    Advice advice = {0};
+    if (!p->lifter.effects.sites.count || has_accuracy_target(p->options) ||
+        !recipe_uses(&p->quantize->recipe, TECHNIQUE_LIFTING))
+        return advice;
+    double *db = NEW_ARRAY(p->arena, double, p->lifter.g->outputs.count), worst = SQNR_LIMIT_DB;
+    for (int i = 0; i < p->lifter.g->outputs.count; i++) {
+        db[i] = fidelity_worst_db(&fidelity->outputs[i]);
+        worst = fmin(worst, db[i]);
+    }
+    if (worst < POOR_SQNR_DB)
+        advise_target(p, db, &advice);
+    /* A few sure samples can flatter probabilities, but not the logits that predictions go by. */
+    else if (fmin(worst, worst_predicted_db(p, &p->plan)) < SAFE_SQNR_DB)
+        advise_slowdown(p, &advice);
+    return advice;
 }

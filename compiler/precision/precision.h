@@ -4,6 +4,7 @@
 
 #include "compiler/compile.h"
 #include "compiler/fidelity.h"
+#include "compiler/precision/advice.h"
 #include "compiler/precision/errors.h"
 #include "compiler/precision/lifting.h"
 #include "compiler/precision/overrides.h"
@@ -31,9 +32,7 @@ bool precision_choose(void *context, Graph *g);
 
 /* The estimated time that a plan adds to that without lifting, as a part of it. */
 double precision_slowdown(const Precision *p, const Plan *plan);
-/* The plan that is predicted to bring the outputs of the chosen one up to `db`; false if none is.
- */
-bool precision_foresee(const Precision *p, const Fidelity *fidelity, double db, Plan *plan);
+Advice precision_advise(const Precision *p, const Fidelity *fidelity);
 LayerErrors precision_errors(const Precision *p, const Graph *original, const Fidelity *fidelity);
 
 #endif

@@ -1,6 +1,7 @@
 """Mixed precision: each layer's effect, what is lifted, targets and overrides."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -92,6 +93,18 @@ def test_poor_result_names_the_layer_and_a_flag_that_helps(qcc, tmp_path):
     assert "try --min-sqnr 20" in warning
     assert chain.compile(qcc, "--min-sqnr", 20).stderr == ""
     assert chain.true_sqnr(qcc) > 20
+
+
+def test_middling_result_gets_a_hint(qcc, tmp_path):
+    chain = Chain(tmp_path, offset=50)
+    done = chain.compile(qcc, "--max-slowdown", 0)
+    before, promised = (
+        chain.true_sqnr(qcc),
+        re.search(r"--max-slowdown 25 .* (\d+) dB", done.stdout),
+    )
+    assert promised and done.stderr == ""
+    assert "hint" not in chain.compile(qcc, "--max-slowdown", 25).stdout
+    assert chain.true_sqnr(qcc) - before == pytest.approx(int(promised[1]), abs=1.5)
 
 
 def test_higher_targets_lift_more_and_hold_on_unseen_data(qcc, chain):

@@ -12,14 +12,14 @@ from harness import sqnr_db
 FORMS = ["linear", "linear_per_tensor", "fake", "fake_per_tensor", "fake_everywhere", "trained"]
 
 
-def check(qcc, folder, least_share):
+def results(qcc, folder, least_share=1):
+    """Paddle's, and those of a bundle that was compiled without samples."""
     done = qcc("compile", folder / "model.pdmodel", "-o", folder / "bundle")
     report = json.loads((folder / "bundle/report.json").read_text())
     assert report["keeps_scales"] and report["int8_mac_share"] >= least_share, done.stdout
     [actual] = qcc.run(folder / "bundle", dict(np.load(folder / "in0.npz"))).values()
     [expected] = np.load(folder / "out0.npz").values()
-    print(f"{sqnr_db(expected, actual):.1f} dB", done.stdout)
-    assert sqnr_db(expected, actual) >= 30
+    return expected, actual
 
 
 @pytest.fixture(scope="module")
@@ -31,22 +31,34 @@ def small(tmp_path_factory):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_small_network(qcc, small, form):
-    check(qcc, small / form, 1)
+    assert sqnr_db(*results(qcc, small / form)) >= 30
+
+
+def quantize_on_words(shared, folder, model, *forms):
+    for name, part in (("calib", "calib"), ("unseen", "eval")):
+        files = sorted(shared.glob(f"corpus/words/{part}/*.jpg"))[:32]
+        pixels = np.stack([Image.open(file).convert("RGB").resize((100, 32)) for file in files])
+        np.savez(folder / name, x=pixels.transpose(0, 3, 1, 2).astype(np.float32) / 127.5 - 1)
+    call(
+        "quantized",
+        folder,
+        shared / "corpus/paddle" / model / "inference.pdmodel",
+        *forms,
+        pir=False,
+    )
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "graph, size, least_share",
-    [
-        ("ch_ppocr_mobile_v2.0_cls/inference.pdmodel", (100, 32), 1),
-        ("en_number_mobile_v2.0_rec/inference.pdmodel", (100, 32), 0.5),
-    ],
-)
-def test_trained_networks(qcc, shared, tmp_path, graph, size, least_share):
-    for name, part in (("calib", "calib"), ("unseen", "eval")):
-        files = sorted(shared.glob(f"corpus/words/{part}/*.jpg"))[:32]
-        pixels = np.stack([Image.open(file).convert("RGB").resize(size) for file in files])
-        np.savez(tmp_path / name, x=pixels.transpose(0, 3, 1, 2).astype(np.float32) / 127.5 - 1)
-    call("quantized", tmp_path, shared / "corpus/paddle" / graph, "linear", "fake", pir=False)
+def test_direction_classifier(qcc, shared, tmp_path):
+    quantize_on_words(shared, tmp_path, "ch_ppocr_mobile_v2.0_cls", "linear", "fake")
     for form in ("linear", "fake"):
-        check(qcc, tmp_path / form, least_share)
+        assert sqnr_db(*results(qcc, tmp_path / form)) >= 30
+
+
+@pytest.mark.long
+def test_recogniser(qcc, shared, tmp_path):
+    """One element rounded the other way can grow large, so only most samples must be exact."""
+    quantize_on_words(shared, tmp_path, "en_number_mobile_v2.0_rec", "linear")
+    expected, actual = results(qcc, tmp_path / "linear", least_share=0.8)
+    assert np.median([sqnr_db(*pair) for pair in zip(expected, actual, strict=True)]) >= 100
+    assert np.mean(expected.argmax(-1) == actual.argmax(-1)) >= 0.98

@@ -57,9 +57,7 @@ def check(qcc, model, folder, feed, least_db, fuses=True):
     report, done = compile_without_data(qcc, model, folder)
     assert report["int8_mac_share"] == 1, done.stdout
     [actual] = qcc.run(folder / "bundle", feed).values()
-    db = sqnr_db(source_result(model, feed, fuses), actual)
-    print(f"{db:.1f} dB", done.stdout)
-    assert db >= least_db
+    assert sqnr_db(source_result(model, feed, fuses), actual) >= least_db
     return done
 
 

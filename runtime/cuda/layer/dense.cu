@@ -145,7 +145,7 @@ struct Sums {
     size_t part_quads;
 };
 
-static __global__ void __launch_bounds__(QCC_THREADS) finish_sums(Sums s, QccFinish f) {
+static __global__ void __launch_bounds__(QCC_THREADS, 3) finish_sums(Sums s, QccFinish f) {
     unsigned quad = qcc_item() % s.quads, first = qcc_item() / s.quads * s.rows_each;
     if (first >= s.rows || quad * 4 >= f.pitch)
         return;

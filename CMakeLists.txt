@@ -5,7 +5,17 @@ option(QCC_TESTS "Build the tests" OFF)
 option(QCC_WERROR "Treat warnings as errors" OFF)
 option(QCC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
+include(tools/package/qcc_add_model.cmake)
+
+# Inside another project, which may have any build type and flags.
+if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  # Models are then compiled by a qcc that is already built.
+  if(CMAKE_CROSSCOMPILING OR QCC_EXECUTABLE)
+    add_subdirectory(runtime)
+    return()
+  endif()
+  add_compile_options(-O2 -UNDEBUG -fno-fast-math)
+elseif(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 # Assertions stay on: a compiler that goes on after its own mistake is silently wrong.
@@ -37,6 +47,9 @@ add_subdirectory(passes)
 add_subdirectory(codegen)
 add_subdirectory(compiler)
 add_subdirectory(tools)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  add_subdirectory(tools/package)
+endif()
 if(QCC_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,7 +2,6 @@
 
 #include "codegen/c_text.h"
 #include "codegen/emit.h"
-#include "ir/file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,7 +14,7 @@
 
 typedef struct {
     Emitter emitter;
-    const char *report, *explanation;
+    const BundleOptions *options;
     uint64_t seed;
 } Contents;
 
@@ -38,11 +37,15 @@ static void write_weights(const Contents *c, FILE *out) {
 }
 
 static void write_report(const Contents *c, FILE *out) {
-    fputs(c->report ? c->report : "{}\n", out);
+    fputs(c->options->report ? c->options->report : "{}\n", out);
 }
 
 static void write_explanation(const Contents *c, FILE *out) {
-    fputs(c->explanation ? c->explanation : "{}\n", out);
+    fputs(c->options->explanation ? c->options->explanation : "{}\n", out);
+}
+
+static void write_library(const Contents *c, FILE *out) {
+    fwrite(c->options->library.data, 1, c->options->library.size, out);
 }
 
 typedef struct {
@@ -51,8 +54,8 @@ typedef struct {
     void (*write)(const Contents *c, FILE *out);
 } Part;
 
-/* In the order they are put in place. With the weights first and the C file last, a folder caught
- * in between fails to load, because the two disagree. */
+/* In the order they are put in place. With the weights first and the C file after the rest, a
+ * folder caught in between fails to load, because the two disagree. The library stands alone. */
 static const Part parts[] = {
     {".weights", .write = write_weights},
     {".h", emit_header},
@@ -61,6 +64,7 @@ static const Part parts[] = {
     {"explain.json", .write = write_explanation},
     {"report.json", .write = write_report},
     {".c", emit_source},
+    {".so", .write = write_library},
 };
 
 #define FOR_EACH_PART(part) for (const Part *part = parts; part < parts + COUNT(parts); part++)
@@ -69,13 +73,27 @@ static bool is_named(const Part *part) {
     return part->ending[0] == '.';
 }
 
+static bool is_library(const Part *part) {
+    return part->write == write_library;
+}
+
+static bool is_wanted(const BundleOptions *options, const Part *part) {
+    return options->has_library || !is_library(part);
+}
+
+const char *bundle_library_name(Arena *arena, const char *name) {
+    return arena_printf(arena, "lib%s.so", name);
+}
+
 static const char *part_path(Arena *arena, const char *folder, const char *name, const Part *part) {
+    if (is_library(part))
+        return path_join(arena, folder, bundle_library_name(arena, name));
     return path_join(arena, folder,
                      arena_printf(arena, "%s%s", is_named(part) ? name : "", part->ending));
 }
 
 static bool mentions_early(const char *path, const char *text) {
-    char start[1024] = "";
+    char start[2048] = "";
     FILE *file = path_is_file(path) ? fopen(path, "rb") : NULL;
     if (!file)
         return false;
@@ -85,7 +103,7 @@ static bool mentions_early(const char *path, const char *text) {
 }
 
 static bool is_ours(Arena *arena, const char *path, const Part *part) {
-    if (part->emit)
+    if (part->emit || is_library(part))
         return mentions_early(path, arena_printf(arena, " %s" EMIT_MARK, path_base(path)));
     return mentions_early(path, is_named(part) ? QCC_WEIGHTS_MAGIC : "qcc");
 }
@@ -117,9 +135,9 @@ static Strings bundles_in(Arena *arena, const char *folder) {
 bool bundle_name_is_taken(const char *name) {
     /* With the bundle on the include path, NAME.h would hide these. */
     static const char *const taken[] = {
-        "assert", "ctype",  "errno",   "features", "float",  "limits",    "locale",
-        "math",   "signal", "stdarg",  "stdbool",  "stddef", "stdint",    "stdio",
-        "stdlib", "string", "strings", "inttypes", "time",   "qcc_model", NULL};
+        "assert",  "ctype",    "errno",   "features",  "float",       "limits", "locale", "math",
+        "signal",  "stdarg",   "stdbool", "stddef",    "stdint",      "stdio",  "stdlib", "string",
+        "strings", "inttypes", "time",    "qcc_model", "qcc_library", NULL};
     return attr_choice(taken, name) >= 0;
 }
 
@@ -137,7 +155,8 @@ static bool check_name(const char *name, Diag *diag) {
                            name);
 }
 
-static bool check_folder(Arena *arena, const char *folder, const char *name, Diag *diag) {
+static bool check_folder(Arena *arena, const BundleOptions *options, Diag *diag) {
+    const char *folder = options->folder, *name = options->name;
     struct stat status;
     if (!*folder)
         return diag_file_error(diag, NULL, "the bundle's folder has an empty name");
@@ -147,9 +166,10 @@ static bool check_folder(Arena *arena, const char *folder, const char *name, Dia
     bool has_this = holds_bundle(arena, folder, name), has_any = bundles_in(arena, folder).count;
     FOR_EACH_PART(part) {
         const char *path = part_path(arena, folder, name, part);
-        if (stat(path, &status) != 0)
+        if (!is_wanted(options, part) || stat(path, &status) != 0)
             continue;
-        bool ours = has_this || (has_any && !is_named(part)) || is_ours(arena, path, part);
+        bool ours = (has_this && !is_library(part)) || (has_any && !is_named(part)) ||
+                    is_ours(arena, path, part);
         if (!ours || !S_ISREG(status.st_mode))
             return diag_file_error(diag, path,
                                    "is in the bundle's way, and qcc did not write it; move it, or "
@@ -159,9 +179,9 @@ static bool check_folder(Arena *arena, const char *folder, const char *name, Dia
     return true;
 }
 
-bool bundle_can_write(const char *folder, const char *name, Diag *diag) {
+bool bundle_can_write(const BundleOptions *options, Diag *diag) {
     Arena *arena = arena_create();
-    bool ok = check_name(name, diag) && check_folder(arena, folder, name, diag);
+    bool ok = check_name(options->name, diag) && check_folder(arena, options, diag);
     arena_free(arena);
     return ok;
 }
@@ -225,16 +245,20 @@ static bool write_parts(const Contents *c, const char *staging, const char *fold
     if (mkdir(staging, 0777) != 0)
         return cannot_write(folder, diag);
     FOR_EACH_PART(part) {
-        if (!write_part(c, part, staged_path(e->arena, staging, part)))
+        if (is_wanted(c->options, part) &&
+            !write_part(c, part, staged_path(e->arena, staging, part)))
             return cannot_write(part_path(e->arena, folder, e->name, part), diag);
     }
     return true;
 }
 
-static bool move_parts(const Emitter *e, const char *staging, const char *folder, Diag *diag) {
+static bool move_parts(const Contents *c, const char *staging, const char *folder, Diag *diag) {
+    const Emitter *e = &c->emitter;
     FOR_EACH_PART(part) {
         const char *path = part_path(e->arena, folder, e->name, part);
-        if (rename(staged_path(e->arena, staging, part), path) != 0)
+        if (!is_wanted(c->options, part) && is_ours(e->arena, path, part))
+            unlink(path);
+        if (is_wanted(c->options, part) && rename(staged_path(e->arena, staging, part), path) != 0)
             return cannot_write(path, diag);
     }
     return true;
@@ -267,7 +291,7 @@ static bool update_folder(const Contents *c, const char *folder, Diag *diag) {
     flock(lock, LOCK_EX);
     const char *staging = path_join(e->arena, folder, ".qcc-staging");
     clear_staging(e->arena, staging);
-    bool ok = write_parts(c, staging, folder, diag) && move_parts(e, staging, folder, diag);
+    bool ok = write_parts(c, staging, folder, diag) && move_parts(c, staging, folder, diag);
     if (ok)
         remove_other_bundles(e, folder, diag);
     clear_staging(e->arena, staging);
@@ -281,7 +305,7 @@ static bool create_folder(const Contents *c, const char *folder, Diag *diag) {
     const char *staging = path_join(e->arena, path_folder(e->arena, folder),
                                     arena_printf(e->arena, ".qcc-staging-%ld", (long)getpid()));
     clear_staging(e->arena, staging);
-    bool filled = write_parts(c, staging, folder, diag) && move_parts(e, staging, staging, diag);
+    bool filled = write_parts(c, staging, folder, diag) && move_parts(c, staging, staging, diag);
     if (filled && rename(staging, folder) == 0)
         return true;
     int cause = errno;
@@ -315,17 +339,17 @@ static bool check_port_names(const Nodes *ports, Diag *diag) {
 }
 
 bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
-    if (!bundle_can_write(options->folder, options->name, diag) ||
-        !check_port_names(&g->inputs, diag) || !check_port_names(&g->outputs, diag))
+    if (!bundle_can_write(options, diag) || !check_port_names(&g->inputs, diag) ||
+        !check_port_names(&g->outputs, diag))
         return false;
     Arena *arena = arena_create();
     Contents c = {.emitter = {.arena = arena,
                               .schedule = schedule_graph(arena, g, &options->typical, diag),
                               .name = options->name,
                               .framing = options->framing,
-                              .target = options->target},
-                  .report = options->report,
-                  .explanation = options->explanation};
+                              .target = options->target,
+                              .embeds_weights = options->embeds_weights},
+                  .options = options};
     bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);
     arena_free(arena);
     return ok;

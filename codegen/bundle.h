@@ -3,6 +3,7 @@
 #define QCC_CODEGEN_BUNDLE_H
 
 #include "codegen/target.h"
+#include "ir/file.h"
 #include "ir/graph.h"
 #include "qcc/frame.h"
 
@@ -14,6 +15,9 @@ typedef struct {
     const char *explanation;   /* the text of explain.json */
     const QccFraming *framing; /* becomes NAME_framing; may be NULL */
     Target target;
+    bool embeds_weights;
+    bool has_library;
+    Bytes library; /* becomes libNAME.so; bundle_can_write does not need it */
 } BundleOptions;
 
 /* The same graph gives the same bytes. The bundle appears whole or not at all, and other files in
@@ -24,6 +28,7 @@ bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag);
 bool bundle_name_is_taken(const char *name);
 /* Whether the name is good and no file of the user's is in the way, so that a compile can fail
  * before the slow part. bundle_write checks this too. */
-bool bundle_can_write(const char *folder, const char *name, Diag *diag);
+bool bundle_can_write(const BundleOptions *options, Diag *diag);
+const char *bundle_library_name(Arena *arena, const char *name);
 
 #endif

@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* Writes `text` with the bundle's name for each '@'. */
-static void fill_in(const Emitter *e, const char *text, FILE *out) {
+void emit_template(const Emitter *e, const char *text, FILE *out) {
     for (const char *c = text; *c; c++)
         if (*c == '@')
             fputs(e->name, out);
@@ -14,9 +13,9 @@ static void fill_in(const Emitter *e, const char *text, FILE *out) {
             fputc(*c, out);
 }
 
-static void fill_in_for_cuda(const Emitter *e, const char *text, FILE *out) {
+static void emit_for_cuda(const Emitter *e, const char *text, FILE *out) {
     if (e->target == TARGET_CUDA)
-        fill_in(e, text, out);
+        emit_template(e, text, out);
 }
 
 static const char *upper_name(const Emitter *e) {
@@ -52,56 +51,76 @@ static void emit_ports(const Emitter *e, const char *role, const QccPortDesc *po
 
 void emit_header(const Emitter *e, FILE *out) {
     const QccProgram *p = &e->schedule->program;
-    fill_in(e,
-            "/* @.h" EMIT_MARK " */\n"
-            "#ifndef QCC_BUNDLE_@_H\n"
-            "#define QCC_BUNDLE_@_H\n\n",
-            out);
-    fill_in_for_cuda(e, "#include <qcc/cuda.h>\n", out);
-    fill_in(e,
-            "#include <qcc/frame.h>\n"
-            "#include <qcc/runtime.h>\n\n"
-            "#ifdef __cplusplus\n"
-            "extern \"C\" {\n"
-            "#endif\n\n",
-            out);
+    emit_template(e,
+                  "/* @.h" EMIT_MARK " */\n"
+                  "#ifndef QCC_BUNDLE_@_H\n"
+                  "#define QCC_BUNDLE_@_H\n\n",
+                  out);
+    emit_for_cuda(e, "#include <qcc/cuda.h>\n", out);
+    emit_template(e,
+                  "#include <qcc/frame.h>\n"
+                  "#include <qcc/runtime.h>\n\n"
+                  "#ifdef __cplusplus\n"
+                  "extern \"C\" {\n"
+                  "#endif\n\n",
+                  out);
     emit_ports(e, "input", p->inputs, p->input_count, out);
     emit_ports(e, "output", p->outputs, p->output_count, out);
     if (e->framing)
-        fill_in(e,
-                "/* For qcc_frame_fit: the image options that the model was compiled with. */\n"
-                "extern const QccFraming @_framing;\n",
-                out);
-    fill_in(
+        emit_template(
+            e,
+            "/* For qcc_frame_fit: the image options that the model was compiled with. */\n"
+            "extern const QccFraming @_framing;\n",
+            out);
+    emit_template(
         e,
         "extern const QccProgram @_program;\n\n"
         "/* Loads @.weights from `path`. Go on with qcc_instance_create and qcc_run. */\n"
         "static inline QccStatus @_load(const char *path, QccModel **model, QccError *error) {\n"
         "    return qcc_model_load(&@_program, path, model, error);\n"
         "}\n\n"
-        "#ifdef __cplusplus\n"
-        "}\n"
-        "#endif\n\n"
-        "#endif\n",
+        "/* The same from the bytes of that file, which are not used afterwards. */\n"
+        "static inline QccStatus @_load_memory(const void *weights, size_t size, QccModel "
+        "**model,\n"
+        "    QccError *error) {\n"
+        "    return qcc_model_load_memory(&@_program, weights, size, model, error);\n"
+        "}\n\n",
         out);
+    if (e->embeds_weights)
+        emit_template(e,
+                      "/* The same from the copy that @.c embeds. */\n"
+                      "QccStatus @_load_embedded(QccModel **model, QccError *error);\n\n",
+                      out);
+    emit_template(e,
+                  "#ifdef __cplusplus\n"
+                  "}\n"
+                  "#endif\n\n"
+                  "#endif\n",
+                  out);
 }
 
 void emit_cmake(const Emitter *e, FILE *out) {
-    fill_in(e,
-            "# @.cmake" EMIT_MARK "\n"
-            "#   include(path/to/@.cmake)\n"
-            "#   target_link_libraries(app PRIVATE qcc::@)\n"
-            "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
-            "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
-            "enable_language(C)\n"
-            "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
-            "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
-            "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
-            "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
-            "                      POSITION_INDEPENDENT_CODE ON)\n"
-            "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n",
-            out);
-    fill_in_for_cuda(
+    emit_template(
+        e,
+        "# @.cmake" EMIT_MARK "\n"
+        "#   include(path/to/@.cmake)\n"
+        "#   target_link_libraries(app PRIVATE qcc::@)\n"
+        "# QCC_ROOT is the folder with qcc's include/ and lib/. It is not needed after\n"
+        "# add_subdirectory(path/to/qcc/runtime). @_WEIGHTS is the file to load.\n"
+        "enable_language(C)\n"
+        "set(@_WEIGHTS \"${CMAKE_CURRENT_LIST_DIR}/@.weights\")\n"
+        "add_library(qcc-bundle-@ STATIC \"${CMAKE_CURRENT_LIST_DIR}/@.c\")\n"
+        "add_library(qcc::@ ALIAS qcc-bundle-@)\n"
+        "set_target_properties(qcc-bundle-@ PROPERTIES C_STANDARD 11\n"
+        "                      POSITION_INDEPENDENT_CODE ON)\n"
+        "target_include_directories(qcc-bundle-@ PUBLIC \"${CMAKE_CURRENT_LIST_DIR}\")\n\n",
+        out);
+    if (e->embeds_weights)
+        emit_template(e,
+                      "# At link time the assembler would not find the weights.\n"
+                      "target_compile_options(qcc-bundle-@ PRIVATE -fno-lto)\n\n",
+                      out);
+    emit_for_cuda(
         e,
         "if(TARGET qcc-runtime-cuda)\n"
         "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime-cuda)\n"
@@ -116,7 +135,7 @@ void emit_cmake(const Emitter *e, FILE *out) {
         "                        CUDA::cudart_static stdc++)\n"
         "endif()\n\n",
         out);
-    fill_in(
+    emit_template(
         e,
         "if(TARGET qcc-runtime)\n"
         "  target_link_libraries(qcc-bundle-@ PUBLIC qcc-runtime)\n"
@@ -137,21 +156,21 @@ void emit_cmake(const Emitter *e, FILE *out) {
 }
 
 void emit_make(const Emitter *e, FILE *out) {
-    fill_in(e,
-            "# @.mk" EMIT_MARK "\n"
-            "#   include path/to/@.mk\n"
-            "#   app: main.c $(@_SOURCES)\n"
-            "#   \t$(CC) $(@_CFLAGS) $^ $(@_LIBS) -o app\n"
-            "# QCC_ROOT is the folder with qcc's include/ and lib/.\n"
-            "QCC_ROOT ?= /usr/local\n"
-            "@_DIR := $(dir $(lastword $(MAKEFILE_LIST)))\n"
-            "@_SOURCES := $(@_DIR)@.c\n"
-            "@_WEIGHTS := $(@_DIR)@.weights\n"
-            "@_CFLAGS = -I$(@_DIR) -I$(QCC_ROOT)/include\n",
-            out);
+    emit_template(e,
+                  "# @.mk" EMIT_MARK "\n"
+                  "#   include path/to/@.mk\n"
+                  "#   app: main.c $(@_SOURCES)\n"
+                  "#   \t$(CC) $(@_CFLAGS) $^ $(@_LIBS) -o app\n"
+                  "# QCC_ROOT is the folder with qcc's include/ and lib/.\n"
+                  "QCC_ROOT ?= /usr/local\n"
+                  "@_DIR := $(dir $(lastword $(MAKEFILE_LIST)))\n"
+                  "@_SOURCES := $(@_DIR)@.c\n"
+                  "@_WEIGHTS := $(@_DIR)@.weights\n"
+                  "@_CFLAGS = -I$(@_DIR) -I$(QCC_ROOT)/include\n",
+                  out);
     if (e->target == TARGET_CPU)
-        fill_in(e, "@_LIBS = -L$(QCC_ROOT)/lib -lqcc-runtime -fopenmp -lm -ldl\n", out);
-    fill_in_for_cuda(
+        emit_template(e, "@_LIBS = -L$(QCC_ROOT)/lib -lqcc-runtime -fopenmp -lm -ldl\n", out);
+    emit_for_cuda(
         e,
         "# That qcc must be built with -DQCC_CUDA=ON. CUDA_PATH is the toolkit's folder.\n"
         "CUDA_PATH ?= /usr/local/cuda\n"

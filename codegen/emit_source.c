@@ -208,4 +208,6 @@ void emit_source(const Emitter *e, FILE *out) {
             e->target == TARGET_CUDA ? "    .backend = &qcc_cuda_backend,\n" : "");
     if (e->framing)
         emit_framing(e, out);
+    if (e->embeds_weights)
+        emit_embedded_weights(e, out);
 }

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-find_package(OpenMP REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(FILE_FORMATS REQUIRED IMPORTED_TARGET jansson libjpeg libpng libzip yaml-0.1)
 
 # The files of the HTML report become page_html, page_css and page_js.

@@ -3,13 +3,16 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "compiler/calibration.h"
+#include "compiler/depfile.h"
 #include "compiler/export/export.h"
 #include "compiler/frames.h"
 #include "compiler/inspect/explanation.h"
 #include "compiler/inspect/names.h"
 #include "compiler/inspect/page.h"
+#include "compiler/library.h"
 #include "compiler/precision/precision.h"
 #include "ir/file.h"
+#include "ir/read_log.h"
 #include "passes/quantize/given.h"
 #include "runtime/host.h"
 
@@ -76,6 +79,9 @@ static bool import(Job *job) {
         diag_note(job->diag, "put them beside the graph; without them it can be listed and drawn");
         return false;
     }
+    read_log_add(job->options->model);
+    for (int i = 0; i < model.files.count; i++)
+        read_log_add(model.files.items[i]);
     job->graph = model.graph;
     job->graph->scheme = job->options->scheme;
     job->keeps_scales = graph_has_scales(model.graph);
@@ -196,12 +202,25 @@ Graph *compile_graph(Arena *arena, const CompileOptions *options, const Strings 
     return ok ? job.graph : NULL;
 }
 
+static bool can_write_extras(const Job *job) {
+    const CompileOptions *options = job->options;
+    return (!options->page || path_can_write(job->arena, options->page, "the report", job->diag)) &&
+           (!options->depfile ||
+            path_can_write(job->arena, options->depfile, "a depfile", job->diag));
+}
+
+static bool write_depfile(const Job *job, const char *target) {
+    return !job->options->depfile ||
+           depfile_write(job->arena, job->options->depfile, target, job->diag);
+}
+
 bool compile_statistics(const CompileOptions *options, Shard shard, const char *path, Diag *diag) {
     Job job = start_job(arena_create(), options, diag);
     Pipeline pipeline = whole_pipeline(job.arena, true);
-    bool ok = import(&job) && check_supported(&job) && open_calibration_data(&job) &&
-              run_passes(&job, &pipeline) &&
-              calibration_save(&job.calibration, job.graph, shard, path);
+    bool ok = import(&job) && check_supported(&job) && can_write_extras(&job) &&
+              open_calibration_data(&job) && run_passes(&job, &pipeline) &&
+              calibration_save(&job.calibration, job.graph, shard, path) &&
+              write_depfile(&job, path);
     end_job(&job);
     arena_free(job.arena);
     return ok;
@@ -274,23 +293,36 @@ static bool write_product(const Job *job, Report *report, const char *explanatio
             return false;
         if (report->calibration_samples && !report->timing_only)
             report->bundle_fidelity = bundle_fidelity(job);
-        return true;
+        return write_depfile(job, options->onnx);
     }
     Ports inputs = graph_input_ports(job->arena, job->graph);
     const QccFraming *framing =
         frames_framing(job->arena, &inputs, options->calibration.preprocess, job->saw_photos);
-    BundleOptions bundle = {options->folder, report->name, report_json(job->arena, report),
-                            job->typical,    explanation,  framing,
-                            options->target};
-    return bundle_write(job->graph, &bundle, job->diag);
+    BundleOptions bundle = {options->folder,
+                            report->name,
+                            report_json(job->arena, report),
+                            job->typical,
+                            explanation,
+                            framing,
+                            options->target,
+                            options->embed_weights,
+                            options->shared};
+    bool written = options->shared
+                       ? library_write_bundle(job->arena, job->graph, &bundle, job->diag)
+                       : bundle_write(job->graph, &bundle, job->diag);
+    const char *last = options->shared ? bundle_library_name(job->arena, report->name)
+                                       : arena_printf(job->arena, "%s.c", report->name);
+    return written && write_depfile(job, path_join(job->arena, options->folder, last));
 }
 
 static bool can_write_product(const Job *job, const char *name) {
     const CompileOptions *options = job->options;
     if (options->inspection.stop_after)
         return true;
+    BundleOptions bundle = {options->folder, name, .has_library = options->shared};
     if (!options->onnx)
-        return bundle_can_write(options->folder, name, job->diag);
+        return bundle_can_write(&bundle, job->diag) &&
+               (!options->shared || library_can_build(job->arena, options->target, job->diag));
     NewFile file;
     if (!new_file_open(job->arena, options->onnx, &file, job->diag))
         return false;
@@ -342,8 +374,7 @@ Outcome compile_bundle(const CompileOptions *options, Diag *diag) {
     bool supported = import(&job) && check_supported(&job);
     bool lacks_samples = supported && !check_has_samples(&job);
     bool ok = supported && !lacks_samples && can_write_product(&job, name) &&
-              (!options->page || page_can_write(job.arena, options->page, diag)) &&
-              open_calibration_data(&job) && run_passes(&job, &pipeline);
+              can_write_extras(&job) && open_calibration_data(&job) && run_passes(&job, &pipeline);
     Outcome failure = lacks_samples ? OUTCOME_USAGE : OUTCOME_FAILED;
     Outcome outcome = !ok ? failure : job.stopped ? OUTCOME_DONE : deliver(&job, name);
     end_job(&job);

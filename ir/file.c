@@ -1,5 +1,7 @@
 #include "ir/file.h"
 
+#include "ir/read_log.h"
+
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +9,11 @@
 #include <unistd.h>
 
 bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag) {
+    read_log_add(path);
+    return file_read_own(arena, path, out, diag);
+}
+
+bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag) {
     struct stat status;
     if (stat(path, &status) != 0)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
@@ -73,6 +80,18 @@ bool path_make_folders(Arena *arena, const char *path, Diag *diag) {
         *slash = '/';
     }
     return true;
+}
+
+bool path_can_write(Arena *arena, const char *path, const char *what, Diag *diag) {
+    if (path_is_folder(path))
+        return diag_file_error(diag, path, "is a folder, but %s is a file", what);
+    const char *folder = path_folder(arena, path);
+    while (access(folder, F_OK) != 0 && strcmp(folder, path_folder(arena, folder)) != 0)
+        folder = path_folder(arena, folder);
+    if (!path_is_folder(folder))
+        return diag_file_error(diag, path, "cannot write: %s is not a folder", folder);
+    return access(folder, W_OK) == 0 ||
+           diag_file_error(diag, path, "cannot write: %s", strerror(errno));
 }
 
 const char *path_join(Arena *arena, const char *folder, const char *name) {

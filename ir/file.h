@@ -14,6 +14,8 @@ typedef struct {
 
 /* Reads a regular file. A NUL, not counted in the size, follows the data. */
 bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag);
+/* The same for a file that qcc has just made, which is no input for the read log. */
+bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag);
 
 /* A file that appears at `path` whole, on commit, or not at all. */
 typedef struct {
@@ -30,6 +32,8 @@ bool path_is_folder(const char *path);
 bool path_is_file(const char *path);
 /* Like mkdir -p. */
 bool path_make_folders(Arena *arena, const char *path, Diag *diag);
+/* Whether `what`, as in "the report", could be written once its folders are made. Makes nothing. */
+bool path_can_write(Arena *arena, const char *path, const char *what, Diag *diag);
 const char *path_join(Arena *arena, const char *folder, const char *name);
 /* "." for a bare name. */
 const char *path_folder(Arena *arena, const char *path);

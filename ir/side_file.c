@@ -1,6 +1,7 @@
 #include "ir/side_file.h"
 
 #include "ir/map.h"
+#include "ir/read_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -124,8 +125,10 @@ void *side_file_read(Arena *arena, const char *folder, const char *name, SidePla
     void *data = NULL;
     const char *fault = "must be a plain file in the folder of the .qir file, and not a link";
     if (!strchr(name, '/')) {
-        int file = open(path_join(arena, folder, name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+        const char *path = path_join(arena, folder, name);
+        int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
         if (file >= 0) {
+            read_log_add(path);
             fault = read_array(arena, file, place, size, &data);
             close(file);
         } else if (errno != ELOOP) {

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-find_package(OpenMP REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
 
 # Each rules/NAME.rules becomes a row of builtin_rules.
 file(GLOB rule_files CONFIGURE_DEPENDS rules/*.rules)

@@ -3,6 +3,16 @@ cmake_minimum_required(VERSION 3.18)
 project(qcc-runtime LANGUAGES C)
 
 set(QCC_RUNTIME_DIR "${CMAKE_CURRENT_SOURCE_DIR}" CACHE INTERNAL "")
+# Libraries and headers lie side by side in qcc's build folder, as bundles and qcc expect them.
+if(qcc_BINARY_DIR)
+  set(output_dir "${qcc_BINARY_DIR}")
+else()
+  set(output_dir "${PROJECT_BINARY_DIR}")
+endif()
+# The flags of a project around this one must not change the arithmetic.
+if(NOT CMAKE_PROJECT_NAME MATCHES "^qcc(-runtime)?$")
+  add_compile_options(-fno-fast-math)
+endif()
 
 # Only oneDNN's headers are needed to build: the library is opened when a model wants it.
 option(QCC_ONEDNN "Offer oneDNN as a provider, if its headers are found" ON)
@@ -15,6 +25,8 @@ if(QCC_ONEDNN AND QCC_ONEDNN_INCLUDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86
   list(JOIN version . version)
   if(version VERSION_GREATER_EQUAL 2.6 AND version VERSION_LESS 4)
     set(QCC_ONEDNN_USED ON CACHE INTERNAL "")
+    string(REGEX MATCH "^[0-9]+" major "${version}")
+    set(QCC_ONEDNN_MAJOR ${major} CACHE INTERNAL "")
   endif()
 endif()
 
@@ -34,7 +46,7 @@ endfunction()
 # Adds the runtime as `target`. With EMULATED, the instruction sets after AVX2 run through SIMDe,
 # and the library claims them all, so that tests reach every kernel on any x86 CPU.
 function(qcc_add_runtime target)
-  find_package(OpenMP REQUIRED)
+  find_package(OpenMP REQUIRED COMPONENTS C)
   find_package(Threads REQUIRED)
   file(GLOB sources CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/*.c" "${QCC_RUNTIME_DIR}/cpu/*.c"
        "${QCC_RUNTIME_DIR}/cpu/layer/*.c" "${QCC_RUNTIME_DIR}/frame/*.c"
@@ -86,12 +98,12 @@ function(qcc_add_runtime target)
 endfunction()
 
 qcc_add_runtime(qcc-runtime)
+add_library(qcc::runtime ALIAS qcc-runtime)
 add_subdirectory(cuda)
 
-# The library and its headers lie side by side in the build folder, as bundles expect them.
-set_target_properties(qcc-runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+set_target_properties(qcc-runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${output_dir}/lib")
 file(GLOB headers CONFIGURE_DEPENDS "${QCC_RUNTIME_DIR}/include/qcc/*")
 foreach(header IN LISTS headers)
   get_filename_component(name "${header}" NAME)
-  configure_file("${header}" "${CMAKE_BINARY_DIR}/include/qcc/${name}" COPYONLY)
+  configure_file("${header}" "${output_dir}/include/qcc/${name}" COPYONLY)
 endforeach()

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS qcc/*.c)
 add_executable(qcc ${sources})
+add_executable(qcc::qcc ALIAS qcc)
 # Bundles are loaded into the program and take their kernels from it. The executor's table names
 # every kernel, so all of them are linked.
 set_target_properties(qcc PROPERTIES ENABLE_EXPORTS ON)

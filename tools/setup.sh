@@ -12,6 +12,7 @@ for group in "$@"; do
     test)
         packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
         packages+=(g++ libcmocka-dev libsimde-dev openmpi-bin)
+        packages+=(dpkg-dev file git groff-base zsh)
         ;;
     lint) packages+=(git clang-tidy libomp-dev shellcheck) ;;
     *)

@@ -1,5 +1,7 @@
 #include "compiler/data/folder.h"
 
+#include "ir/read_log.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
@@ -16,6 +18,7 @@ bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag) {
     DIR *stream = opendir(folder);
     if (!stream)
         return diag_file_error(diag, folder, "cannot open: %s", strerror(errno));
+    read_log_add(folder);
     for (const struct dirent *entry; (entry = readdir(stream));)
         if (entry->d_name[0] != '.' && strcasecmp(entry->d_name, "README") != 0 &&
             strcasecmp(entry->d_name, "README.txt") != 0 &&

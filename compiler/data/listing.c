@@ -3,6 +3,7 @@
 #include "compiler/data/folder.h"
 #include "compiler/data/text.h"
 #include "compiler/data/track.h"
+#include "ir/read_log.h"
 
 #include <errno.h>
 #include <string.h>
@@ -133,6 +134,7 @@ static bool add_file(Tracks *tracks, const char *path, FileKind kind, Track *onl
     if (kind == FILE_OTHER || kind == FILE_FOREIGN)
         return diag_file_error(tracks->diag, path,
                                "qcc reads JPEG, PNG, .npy and .npz; convert or remove this file");
+    read_log_add(path);
     if (kind == FILE_NPZ)
         return add_npz(tracks, path, only);
     Track *track = only ? only : sole_track(tracks);
@@ -166,6 +168,7 @@ static const char *own_path(Tracks *tracks, const char *folder, const Track *tra
 static bool add_folder(Tracks *tracks, const char *folder, Track *only, int depth);
 
 static bool add_per_input(Tracks *tracks, const char *folder, int depth) {
+    read_log_add(folder);
     for (Track *track = tracks->items; track < tracks_end(tracks); track++) {
         const char *path = takes_data(track) ? own_path(tracks, folder, track) : NULL;
         const char *name = path_safe_name(tracks->arena, track->port->name);

@@ -1,6 +1,8 @@
 /* The header of an .npy file. */
 #include "compiler/data/array.h"
 
+#include "ir/read_log.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -106,6 +108,7 @@ bool npy_open(Arena *arena, const char *path, Array *array, Diag *diag) {
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    read_log_add(path);
     char start[NPY_LONGEST_HEADER + 1] = {0};
     struct stat status;
     int64_t start_bytes = (int64_t)fread(start, 1, NPY_LONGEST_HEADER, stream);

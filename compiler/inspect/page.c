@@ -6,11 +6,9 @@
 #include "ir/file.h"
 #include "ir/picture.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BINS = 80, MOST_RANGES = 33 };
 
@@ -189,18 +187,6 @@ static void write_data(const char *id, const char *json, FILE *out) {
         else
             fputc(*json, out);
     fputs("</script>\n", out);
-}
-
-bool page_can_write(Arena *arena, const char *path, Diag *diag) {
-    if (path_is_folder(path))
-        return diag_file_error(diag, path, "is a folder, but the report is a file");
-    const char *folder = path_folder(arena, path);
-    while (access(folder, F_OK) != 0 && strcmp(folder, path_folder(arena, folder)) != 0)
-        folder = path_folder(arena, folder);
-    if (!path_is_folder(folder))
-        return diag_file_error(diag, path, "cannot write: %s is not a folder", folder);
-    return access(folder, W_OK) == 0 ||
-           diag_file_error(diag, path, "cannot write: %s", strerror(errno));
 }
 
 bool page_write(const Page *page, const char *path, Diag *diag) {

@@ -11,8 +11,6 @@ typedef struct {
     const Statistics *statistics; /* NULL in a float build */
 } Page;
 
-/* So that a compile can fail before the slow part. */
-bool page_can_write(Arena *arena, const char *path, Diag *diag);
 /* Makes the file's folder if need be. */
 bool page_write(const Page *page, const char *path, Diag *diag);
 

@@ -1,5 +1,7 @@
 #include "compiler/statistics/file.h"
 
+#include "ir/read_log.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -187,6 +189,7 @@ static bool source_open(Source *s) {
     /* Opening a pipe would wait for a writer. */
     if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && !(s->stream = fopen(path, "rb"))))
         return diag_file_error(s->diag, path, "cannot open: %s", strerror(errno));
+    read_log_add(path);
     s->size = status.st_size;
     return s->stream || refuse(s->file, "is not a file of statistics, nor a file at all", s->diag);
 }

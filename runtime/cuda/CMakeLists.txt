@@ -34,9 +34,10 @@ get_directory_property(c_options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 
 add_library(qcc-runtime-cuda STATIC ${sources})
+add_library(qcc::runtime-cuda ALIAS qcc-runtime-cuda)
 set_target_properties(qcc-runtime-cuda PROPERTIES C_STANDARD 11 CUDA_STANDARD 17
                       POSITION_INDEPENDENT_CODE ON CUDA_RUNTIME_LIBRARY None
-                      ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+                      ARCHIVE_OUTPUT_DIRECTORY "${output_dir}/lib")
 target_include_directories(qcc-runtime-cuda PRIVATE "${QCC_RUNTIME_DIR}/..")
 target_compile_definitions(qcc-runtime-cuda PRIVATE _GNU_SOURCE)
 # No contraction keeps the bits those of the CPU.
@@ -52,4 +53,4 @@ target_link_libraries(qcc-runtime-cuda PUBLIC qcc-runtime
 add_library(qcc-cuda MODULE $<TARGET_OBJECTS:qcc-runtime-cuda>)
 target_link_libraries(qcc-cuda PRIVATE qcc-runtime CUDA::cublas CUDA::cudart_static stdc++)
 set_target_properties(qcc-cuda PROPERTIES LINKER_LANGUAGE C INSTALL_RPATH_USE_LINK_PATH ON
-                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+                      LIBRARY_OUTPUT_DIRECTORY "${output_dir}/lib")

@@ -21,6 +21,7 @@ typedef struct {
     const char *path; /* the model or the bundle */
     const char *node; /* explain's second operand */
     Strings operands; /* of a command that takes several */
+    Strings option_files;
     const char *destination;
     CompileOptions compile;
     DataOptions data;
@@ -69,15 +70,34 @@ struct Command {
 extern const Command command_compile, command_run, command_eval, command_bench, command_opt,
     command_info, command_test, command_explain, command_calibrate, command_merge, command_export;
 
+/* Ends with NULL. */
+extern const Command *const commands[];
+
+/* What may stand in place of a command, to ask about qcc itself. */
+typedef struct {
+    const char *name, *value, *help;
+    Outcome (*answer)(const Arguments *a, const char *value);
+} Query;
+
+/* Ends with a row without a name. */
+extern const Query queries[];
+
+#define EXIT_STATUSES "0 done, 1 bad input or failure, 2 wrong usage, 3 a gate missed."
+
 /* calibrate.c: opens the file of --stats, and adopts or checks its options for the data. */
 bool adopt_statistics(Arguments *a);
 
 /* run.c. The data of --input, prepared as the runner remembers where no flag says otherwise. */
 Dataset *open_data(Arguments *a, const Runner *runner);
 
-/* options.c. False after a usage error. */
-bool arguments_parse(Arguments *a, int argc, char **argv);
+/* options.c */
+Outcome arguments_parse(Arguments *a, int argc, char **argv);
 void options_print(const Command *command, FILE *stream);
+
+/* man_page.c */
+void man_page_print(Arena *arena);
+/* completion.c. False for a shell that it does not know. */
+bool completion_print(Arena *arena, const char *shell);
 
 /* eval.c. The one that --metric names or the other options imply; NULL after a usage error. */
 const Metric *chosen_metric(const Arguments *a);

@@ -1,19 +1,21 @@
 #include "tools/qcc/command.h"
 
+#include "ir/read_log.h"
+
 #include <errno.h>
 #include <string.h>
 
-static const Command *const commands[] = {
+const Command *const commands[] = {
     &command_compile, &command_run,       &command_eval,    &command_bench,
     &command_test,    &command_calibrate, &command_merge,   &command_export,
-    &command_opt,     &command_info,      &command_explain,
+    &command_opt,     &command_info,      &command_explain, NULL,
 };
 
 static void print_overview(FILE *stream) {
     fputs("qcc compiles a trained model into a fast INT8 C library.\n\n"
           "Usage: qcc COMMAND ...\n\nCommands:\n",
           stream);
-    for (int i = 0; i < COUNT(commands); i++)
+    for (int i = 0; commands[i]; i++)
         fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  qcc info resnet50.onnx\n"
@@ -21,9 +23,11 @@ static void print_overview(FILE *stream) {
           "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o resnet50/\n"
           "  qcc eval resnet50/ --input val/ --labels val/labels.txt\n"
           "  qcc bench resnet50/ --threads 1\n\n"
-          "`qcc COMMAND --help` lists a command's options, and `qcc --version` gives the version.\n"
-          "Exit status: 0 done, 1 bad input or failure, 2 wrong usage, 3 a gate missed.\n",
+          "`qcc COMMAND --help` lists a command's options. In place of a command:\n",
           stream);
+    for (const Query *q = queries; q->name; q++)
+        fprintf(stream, "  %-13s %-8s  %s\n", q->name, q->value ? q->value : "", q->help);
+    fputs("\nExit status: " EXIT_STATUSES "\n", stream);
 }
 
 static void print_help(const Command *c) {
@@ -33,14 +37,50 @@ static void print_help(const Command *c) {
     printf("\nExamples:\n%s", c->examples);
 }
 
-static void print_passes(void) {
+static Outcome print_passes(const Arguments *a, const char *value) {
+    (void)a, (void)value;
     for (int i = 0; i < pass_count; i++)
         printf("%-20s %s\n", passes[i].name, passes[i].summary);
+    return OUTCOME_DONE;
+}
+
+static Outcome print_version(const Arguments *a, const char *value) {
+    (void)a, (void)value;
+    puts("qcc " QCC_VERSION);
+    return OUTCOME_DONE;
+}
+
+static Outcome print_man_page(const Arguments *a, const char *value) {
+    (void)value;
+    man_page_print(a->arena);
+    return OUTCOME_DONE;
+}
+
+static Outcome print_completion(const Arguments *a, const char *shell) {
+    return shell && completion_print(a->arena, shell)
+               ? OUTCOME_DONE
+               : usage_error(a, "--completion takes bash or zsh");
+}
+
+const Query queries[] = {
+    {"--version", NULL, "print the version", print_version},
+    {"--list-passes", NULL, "name the passes in order", print_passes},
+    {"--man", NULL, "print the man page", print_man_page},
+    {"--completion", "bash|zsh", "print a shell's completion script", print_completion},
+    {0},
+};
+
+static Outcome run_command(Arguments *a) {
+    if (a->compile.depfile)
+        read_log_start();
+    for (int i = 0; i < a->option_files.count; i++)
+        read_log_add(a->option_files.items[i]);
+    return a->command->run(a);
 }
 
 static Outcome find_command(Arguments *a, const char *name) {
     Strings names = {0};
-    for (int i = 0; i < COUNT(commands); i++) {
+    for (int i = 0; commands[i]; i++) {
         if (strcmp(commands[i]->name, name) == 0) {
             a->command = commands[i];
             return OUTCOME_DONE;
@@ -57,29 +97,26 @@ static Outcome dispatch(Arguments *a, int argc, char **argv) {
     }
     a->help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
               strcmp(argv[1], "-h") == 0;
-    a->list_passes = strcmp(argv[1], "--list-passes") == 0;
-    if (strcmp(argv[1], "--version") == 0) {
-        puts("qcc " QCC_VERSION);
-        return OUTCOME_DONE;
-    }
+    for (const Query *q = queries; q->name; q++)
+        if (strcmp(argv[1], q->name) == 0)
+            return q->answer(a, argv[2]);
     if (a->help && argc == 2) {
         print_overview(stdout);
         return OUTCOME_DONE;
     }
-    Outcome found = a->list_passes ? OUTCOME_DONE : find_command(a, argv[1 + a->help]);
-    if (found != OUTCOME_DONE)
-        return found;
-    if (!a->help && !a->list_passes && !arguments_parse(a, argc - 2, argv + 2))
-        return OUTCOME_USAGE;
-    if (a->help)
+    Outcome understood = find_command(a, argv[1 + a->help]);
+    if (understood == OUTCOME_DONE && !a->help)
+        understood = arguments_parse(a, argc - 2, argv + 2);
+    if (understood != OUTCOME_DONE)
+        return understood;
+    if (a->help) {
         print_help(a->command);
-    else if (a->list_passes)
-        print_passes();
-    else if (!a->path)
-        return usage_error(a, "%s needs %s", a->command->name, a->command->operand);
-    else
-        return a->command->run(a);
-    return OUTCOME_DONE;
+        return OUTCOME_DONE;
+    }
+    if (a->list_passes)
+        return print_passes(a, NULL);
+    return a->path ? run_command(a)
+                   : usage_error(a, "%s needs %s", a->command->name, a->command->operand);
 }
 
 int main(int argc, char **argv) {

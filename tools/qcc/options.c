@@ -1,23 +1,10 @@
-/* Every option is one row of the table, which drives both parsing and --help. */
-#include "tools/qcc/command.h"
+/* Every option is one row of the table here. */
+#include "tools/qcc/options.h"
 
 #include "compiler/data/text.h"
 #include "passes/quantize/methods.h"
 
 #include <string.h>
-
-typedef struct Option Option;
-/* Returns NULL, or what a valid value looks like. */
-typedef const char *Setter(Arguments *a, const Option *o, const char *value);
-
-struct Option {
-    const char *name;
-    const char *value; /* as --help shows it; NULL for a switch. Choices have | between them. */
-    unsigned commands;
-    Setter *set; /* NULL for a heading in --help */
-    size_t offset;
-    const char *help;
-};
 
 #define FIELD(T) (*(T *)((char *)a + o->offset))
 
@@ -170,7 +157,7 @@ enum {
 };
 
 /* clang-format off */
-static const Option options[] = {
+const Option option_table[] = {
     {"Options", NULL, ALL},
     {"-o", "DIR", COMPILE | RUN, set_text, AT(destination), "the folder to write"},
     {"-o", "FILE", OPT, set_text, AT(destination), "write .qir, .onnx, .dot, .svg, .png or .pdf, not stdout"},
@@ -193,6 +180,8 @@ static const Option options[] = {
     {"--name", "NAME", COMPILE, set_text, AT(compile.name), "of the bundle's files and symbols"},
     {"--precision", "int8|f32", COMPILE | EXPORT, set_choice, AT(precision), "default: int8; f32 needs no data"},
     {"--target", "cpu|cuda", COMPILE, set_choice, AT(target), "default: cpu"},
+    {"--embed-weights", NULL, COMPILE, set_switch, AT(compile.embed_weights), "put the weights into the object file of NAME.c"},
+    {"--shared", NULL, COMPILE, set_switch, AT(compile.shared), "also build libNAME.so, with the weights and the runtime"},
     {"--stats", "FILE", COMPILE | OPT, set_text, AT(stats), "from qcc calibrate or merge, in place of --calib"},
     {"-O0", NULL, PASSES, set_level, 0, "plain ranges, and weights rounded to nearest"},
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned, and the worst layers lifted"},
@@ -221,6 +210,8 @@ static const Option options[] = {
     {"--require-gpu", NULL, TEST, set_switch, AT(require_gpu), "without a GPU, fail the cuda steps, not skip them"},
     {"--feed", "NAME=VALUES", DATA | BENCH, set_image, 0, "the values of an input that the data lacks"},
     {"--json", NULL, EVAL | BENCH | INFO | EXPLAIN, set_switch, AT(json), "print the result as JSON"},
+    {"--options", "FILE.json", MODELS, add_text, AT(option_files), "more options, which yield to those given here"},
+    {"--depfile", "FILE", COMPILE | EXPORT | CALIBRATE, set_text, AT(compile.depfile), "list all that was read, for Make or Ninja"},
     {"--help", NULL, ALL, set_switch, AT(help), "show this"},
     {"-h", NULL, ALL, set_switch, AT(help)},
 
@@ -260,12 +251,39 @@ static const Option options[] = {
     {"--stop-after", "PASS", PASSES, set_text, INSPECTION(stop_after), "run no later pass"},
     {"--disable-pass", "PASS", PASSES, add_list, INSPECTION(disabled), "skip a pass"},
     {"--time-passes", NULL, PASSES, set_switch, INSPECTION(time_passes), "report each pass's time"},
+    {0},
 };
 /* clang-format on */
 
+bool option_takes_path(const Option *o) {
+    return o->value && (strstr(o->value, "FILE") || strstr(o->value, "DIR") ||
+                        strstr(o->value, "DATA") || strstr(o->value, "PATH"));
+}
+
+bool option_repeats(const Option *o) {
+    return o->set == add_text || o->set == add_list || o->set == add_techniques ||
+           strcmp(o->name, "--feed") == 0;
+}
+
+Strings option_choices(Arena *arena, const Option *o) {
+    Strings choices = {0};
+    const char *listed = o->set == add_techniques ? TECHNIQUES : o->value;
+    for (char *rest = listed ? arena_strdup(arena, listed) : NULL; rest;) {
+        const char *word = strsep(&rest, "|");
+        if (*word >= 'a' && *word <= 'z')
+            LIST_PUSH(arena, &choices, word);
+    }
+    for (const RangeMethod *m = range_methods; o->set == set_method && m->name; m++)
+        LIST_PUSH(arena, &choices, m->name);
+    bool names_passes = strcmp(o->name, "--passes") == 0 || (listed && strstr(listed, "PASS"));
+    for (int i = 0; names_passes && i < pass_count; i++)
+        LIST_PUSH(arena, &choices, passes[i].name);
+    return choices;
+}
+
 void options_print(const Command *command, FILE *stream) {
     enum { COLUMN = 31 };
-    for (const Option *o = options; o < options + COUNT(options); o++) {
+    for (const Option *o = option_table; o->name; o++) {
         if (!(o->commands & command->bit))
             continue;
         if (!o->set)
@@ -279,7 +297,7 @@ void options_print(const Command *command, FILE *stream) {
 static const Option *find_option(const Arguments *a, const char *name) {
     Strings known = {0};
     bool of_another = false;
-    for (const Option *o = options; o < options + COUNT(options); o++) {
+    for (const Option *o = option_table; o->name; o++) {
         bool applies = o->set && o->commands & a->command->bit, same = strcmp(o->name, name) == 0;
         if (applies && same)
             return o;
@@ -294,11 +312,12 @@ static const Option *find_option(const Arguments *a, const char *name) {
 }
 
 /* Takes argv[*at] and, where it is the option's value, the word after it. */
-static bool parse_option(Arguments *a, int argc, char **argv, int *at) {
+static bool parse_option(Arguments *a, int argc, char **argv, int *at, Options *given) {
     const char *word = argv[*at], *value = strchr(word, '=');
     const Option *o = find_option(a, arena_strndup(a->arena, word, strcspn(word, "=")));
     if (!o)
         return false;
+    LIST_PUSH(a->arena, given, o);
     if (value)
         value++;
     else if (o->value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0 &&
@@ -313,13 +332,13 @@ static bool parse_option(Arguments *a, int argc, char **argv, int *at) {
     return !value == !o->value && !expected;
 }
 
-bool arguments_parse(Arguments *a, int argc, char **argv) {
+static bool parse_words(Arguments *a, int argc, char **argv, Options *given) {
     bool options_ended = false;
     for (int i = 0; i < argc && !a->help; i++) {
         if (!options_ended && strcmp(argv[i], "--") == 0) {
             options_ended = true;
         } else if (!options_ended && argv[i][0] == '-' && argv[i][1]) {
-            if (!parse_option(a, argc, argv, &i))
+            if (!parse_option(a, argc, argv, &i, given))
                 return false;
         } else if (a->path && a->command->bit == EXPLAIN) {
             if (a->node) {
@@ -336,13 +355,22 @@ bool arguments_parse(Arguments *a, int argc, char **argv) {
             LIST_PUSH(a->arena, &a->operands, argv[i]);
         }
     }
+    return true;
+}
+
+Outcome arguments_parse(Arguments *a, int argc, char **argv) {
+    Options settled = {0};
+    if (!parse_words(a, argc, argv, &settled))
+        return OUTCOME_USAGE;
+    for (int i = a->option_files.count - 1; i >= 0 && !a->help; i--)
+        if (!options_file_apply(a, a->option_files.items[i], &settled))
+            return OUTCOME_FAILED;
     Recipe *recipe = &a->compile.recipe;
     const RangeMethod *by_percentile = range_method_find("percentile");
     recipe->method = recipe->percentile > 0 && !recipe->method ? by_percentile : recipe->method;
-    if (recipe->percentile > 0 && recipe->method != by_percentile) {
-        usage_error(a, "--percentile goes with --ranges percentile, not %s", recipe->method->name);
-        return false;
-    }
+    if (recipe->percentile > 0 && recipe->method != by_percentile)
+        return usage_error(a, "--percentile goes with --ranges percentile, not %s",
+                           recipe->method->name);
     a->compile.model = a->path;
     a->compile.threads = (int)a->threads;
     a->compile.inspection.out = stdout;
@@ -351,5 +379,5 @@ bool arguments_parse(Arguments *a, int argc, char **argv) {
     a->bench.runs = (int)a->runs;
     a->scoring.boxes = (BoxUnits)a->boxes;
     a->scoring.partial = a->data.max_samples > 0;
-    return true;
+    return OUTCOME_DONE;
 }

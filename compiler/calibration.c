@@ -94,8 +94,7 @@ static Statistics *load_statistics(const Calibration *c, const Graph *g) {
     return by_id;
 }
 
-bool calibration_measure(void *context, Graph *g) {
-    Calibration *c = context;
+bool calibration_measure(Calibration *c, Graph *g) {
     const Recipe *recipe = &c->quantize->recipe;
     bool stored = c->samples->stored != NULL;
     bool histograms = c->wants_histograms || recipe_method(recipe)->threshold;

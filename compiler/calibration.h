@@ -19,8 +19,8 @@ typedef struct {
     const InputRange *input_ranges; /* NULL with random data */
 } Calibration;
 
-/* A PassOptions.measure, whose context is a Calibration. */
-bool calibration_measure(void *context, Graph *g);
+/* Gives each f32 value its range. */
+bool calibration_measure(Calibration *c, Graph *g);
 /* Measures a shard of the samples on the float graph, and writes a statistics file. */
 bool calibration_save(Calibration *c, const Graph *g, Shard shard, const char *path);
 

@@ -157,6 +157,12 @@ static bool run_pipeline(Job *job, const Pipeline *pipeline, const PassOptions *
     return pass_runner_finish(runner) && ok;
 }
 
+static bool measure_ranges(void *context, Graph *g) {
+    Job *job = context;
+    return calibration_measure(&job->calibration, g) &&
+           precision_tune_headroom(&job->precision, g, job->calibration.statistics);
+}
+
 static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->quantize = (QuantizeOptions){.threads = job->threads, .recipe = job->options->recipe};
     job->quantize.recipe.without |= job->options->optimization ? 0 : ALL_TECHNIQUES;
@@ -173,8 +179,8 @@ static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->precision =
         (Precision){job->arena, job->options, &job->samples, &job->quantize, &job->typical};
     PassOptions options = {.use_global_stats = job->options->use_global_stats,
-                           .measure = job->samples.count ? calibration_measure : NULL,
-                           .measure_context = &job->calibration,
+                           .measure = job->samples.count ? measure_ranges : NULL,
+                           .measure_context = job,
                            .choose_precision = precision_choose,
                            .precision_context = &job->precision,
                            .quantize = &job->quantize};

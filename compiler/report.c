@@ -56,6 +56,7 @@ bool report_measure(Report *report, const Precision *p) {
         (p->options->drop &&
          !drop_score(p->options->drop, report->graph, p->options, &report->score)))
         return false;
+    report->headroom_factor = recipe_headroom_factor(&p->quantize->recipe);
     report->float_score = p->float_score;
     report->errors = precision_errors(p, report->original, &report->fidelity);
     report->slowdown = precision_slowdown(p, &p->plan);
@@ -217,6 +218,8 @@ const char *report_json(Arena *arena, const Report *report) {
         {"float_weight_bytes", json_integer(report->float_weight_bytes)},
         {"inputs", inputs_json(arena, report)},
         {"outputs", outputs_json(arena, report)},
+        {"headroom_factor",
+         report->fidelity.outputs ? json_real(report->headroom_factor) : json_null()},
         {"task", task_json(report)},
         {"layers", layers_json(arena, report)},
         {"kept_float", kept_float_json(arena, report)},

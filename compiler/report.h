@@ -32,8 +32,9 @@ typedef struct {
 
     /* From report_measure, which a float build has no use for. */
     Fidelity fidelity;
-    LayerErrors errors;        /* empty with random data */
-    double slowdown;           /* the estimated time that lifting added, as a part of the whole */
+    LayerErrors errors; /* empty with random data */
+    double slowdown;    /* the estimated time that lifting added, as a part of the whole */
+    double headroom_factor;
     double float_score, score; /* with --max-drop, in points */
     Advice advice;
     const OutputFidelity *bundle_fidelity; /* beside an export's, by output; or NULL */

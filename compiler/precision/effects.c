@@ -40,18 +40,6 @@ static void list_sites(Arena *arena, const Graph *g, Effects *effects) {
     }
 }
 
-/* Nearly all the error of probabilities is in the few samples that are close calls, so on a
- * handful of samples their logits tell far more. */
-static Value *logits_behind(Value *v) {
-    const Node *n = v->def;
-    while (n->desc->quant == QUANT_KEEPS_SCALE && n->desc->flags & OP_MOVES_DATA)
-        n = n->in[0]->def;
-    if (n->op != OP_SOFTMAX || has_counted_shape(n->in[0]))
-        return v;
-    /* A mask would pass for signal. */
-    return n->in[0]->def->desc->flags & OP_ELEMENTWISE ? v : n->in[0];
-}
-
 /* A run with a group on computes half the graph on average. Where the time does not reach to each
  * site on a few feeds, neighbours are measured together. */
 static void spend(Trial *t, double runs) {
@@ -150,8 +138,7 @@ bool effects_measure(Arena *arena, const Graph *planned, const Samples *samples,
     if (!out->sites.count)
         return true;
     t.arena = arena_create();
-    for (int i = 0; i < t.probes.count; i++)
-        LIST_PUSH(t.arena, &t.values, logits_behind(t.probes.items[i].value));
+    t.values = probes_for_search(t.arena, &t.probes);
     spend(&t, runs);
     t.tallies = NEW_ARRAY(t.arena, Tally *, t.groups * t.probes.count);
     t.padding = padding_create(t.arena, planned);

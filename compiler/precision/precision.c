@@ -1,6 +1,7 @@
 #include "compiler/precision/precision.h"
 
 #include "compiler/precision/drop.h"
+#include "compiler/precision/headroom.h"
 #include "passes/quantize/given.h"
 
 #include <math.h>
@@ -9,11 +10,11 @@
  * in outputs that are not already this good. */
 static const double DEFAULT_SLOWDOWN = 5, DEFAULT_PRICE_DB = 0.2, AMPLE_DB = 36;
 
-/* How many float runs the measuring of effects may cost. */
-static double affordable_runs(const Precision *p) {
+/* How many float runs each of the searches may cost. */
+static double affordable_runs(const Precision *p, const CostModel *cost) {
     const double RUNS_A_FEED = 6, LEAST_NS = 1e9, MOST_NS = 6e9, LONGER = 8;
-    double run = fmax(cost_estimate(&p->lifter.cost, NULL), 1) * (double)p->samples->count /
-                 (double)p->samples->feeds;
+    double run =
+        fmax(cost_estimate(cost, NULL), 1) * (double)p->samples->count / (double)p->samples->feeds;
     double feeds = (double)samples_feed_count(p->samples, PART_TRIAL);
     double runs = fmin(fmax(RUNS_A_FEED * feeds * run, LEAST_NS), MOST_NS) / run;
     return p->options->optimization >= 2 ? LONGER * runs : runs;
@@ -133,7 +134,8 @@ static bool meet_targets(Precision *p) {
 static bool search(Precision *p) {
     Lifter *l = &p->lifter;
     l->cost = cost_model(p->arena, l->g, p->typical);
-    if (!effects_measure(p->arena, l->g, p->samples, p->quantize, affordable_runs(p), &l->effects))
+    if (!effects_measure(p->arena, l->g, p->samples, p->quantize, affordable_runs(p, &l->cost),
+                         &l->effects))
         return false;
     p->plan = p->start = lifting_start(p->arena, l);
     if (!l->effects.sites.count || !recipe_uses(&p->quantize->recipe, TECHNIQUE_LIFTING))
@@ -151,6 +153,12 @@ bool precision_prepare(Precision *p, const Graph *g) {
          !overrides_check(p->arena, &p->overrides, g)))
         return false;
     return !options->drop || drop_score(options->drop, g, options, &p->float_score);
+}
+
+bool precision_tune_headroom(const Precision *p, Graph *g, const Statistics *statistics) {
+    CostModel cost = cost_model(p->arena, g, p->typical);
+    return p->samples->is_random ||
+           headroom_tune(g, statistics, p->samples, affordable_runs(p, &cost), p->quantize);
 }
 
 bool precision_choose(void *context, Graph *g) {

@@ -8,12 +8,13 @@
 #include "compiler/precision/errors.h"
 #include "compiler/precision/lifting.h"
 #include "compiler/precision/overrides.h"
+#include "passes/quantize/statistics.h"
 
 typedef struct Precision {
     Arena *arena;
     const CompileOptions *options;
     const Samples *samples;
-    const QuantizeOptions *quantize;
+    QuantizeOptions *quantize;
     const DimBindings *typical;
 
     /* From precision_prepare. */
@@ -27,6 +28,8 @@ typedef struct Precision {
 
 /* For the float graph, before calibration, so that bad overrides or labels fail soon. */
 bool precision_prepare(Precision *p, const Graph *g);
+/* For a graph that has its ranges from these statistics. */
+bool precision_tune_headroom(const Precision *p, Graph *g, const Statistics *statistics);
 /* A PassOptions.choose_precision, whose context is a Precision. */
 bool precision_choose(void *context, Graph *g);
 

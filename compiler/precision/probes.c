@@ -54,6 +54,23 @@ Probes probes_find(Arena *arena, const Graph *g, const bool *usable) {
     return probes;
 }
 
+static Value *logits_behind(Value *v) {
+    const Node *n = v->def;
+    while (n->desc->quant == QUANT_KEEPS_SCALE && n->desc->flags & OP_MOVES_DATA)
+        n = n->in[0]->def;
+    if (n->op != OP_SOFTMAX || has_counted_shape(n->in[0]))
+        return v;
+    /* A mask would pass for signal. */
+    return n->in[0]->def->desc->flags & OP_ELEMENTWISE ? v : n->in[0];
+}
+
+Values probes_for_search(Arena *arena, const Probes *probes) {
+    Values values = {0};
+    for (int i = 0; i < probes->count; i++)
+        LIST_PUSH(arena, &values, logits_behind(probes->items[i].value));
+    return values;
+}
+
 bool graph_replace_outputs(Graph *g, const Values *values) {
     while (g->outputs.count)
         node_erase(g->outputs.items[0]);

@@ -14,6 +14,9 @@ typedef LIST(Probe) Probes;
  * judged by the nearest tensors before it that are none of these. If `usable` is given, those must
  * also be marked there, by id. */
 Probes probes_find(Arena *arena, const Graph *g, const bool *usable);
+/* Their values, but logits in place of probabilities: nearly all the error of those is in the few
+ * samples that are close calls, so on a handful of samples they tell little. */
+Values probes_for_search(Arena *arena, const Probes *probes);
 /* Makes `values` the graph's only outputs, in f32, and drops what they do not need. */
 bool graph_replace_outputs(Graph *g, const Values *values);
 

@@ -23,10 +23,16 @@ typedef struct {
     unsigned without; /* techniques */
     const RangeMethod *method;
     double percentile;
+    double headroom_factor;  /* multiplies that of each channel; 0 means 1 */
+    bool leaves_out_highest; /* each channel's range is judged without its highest sample */
 } Recipe;
 
 static inline bool recipe_uses(const Recipe *recipe, unsigned any_technique) {
     return (any_technique & ~recipe->without) != 0;
+}
+
+static inline double recipe_headroom_factor(const Recipe *recipe) {
+    return recipe->headroom_factor > 0 ? recipe->headroom_factor : 1;
 }
 
 struct QuantizeOptions {

@@ -53,13 +53,12 @@ typedef struct Side {
     const Extremes *extremes;
     const Tail *tails;
     const struct Side *opposite;
-    double rounding;       /* what a squared error of rounding weighs against one of clipping */
     double typical;        /* the median reach of the channels that have any */
     double relative_decay; /* their mean decay over reach */
 } Side;
 
-static Side survey_side(const Extremes *e, const Tail *tails, double rounding, float *scratch) {
-    Side side = {e, tails, .rounding = rounding};
+static Side survey_side(const Extremes *e, const Tail *tails, float *scratch) {
+    Side side = {e, tails};
     int active = 0;
     for (int c = 0; c < e->channels; c++)
         if (tails[c].top[0] > 0) {
@@ -99,14 +98,15 @@ static double expected_reach(const Side *side, int channel, double decays, int s
 /* The squared error of rounding all elements and clipping each channel's highest sample, had that
  * sample been unseen. */
 static double cost_of_headroom(const Side *side, double decays) {
-    double rounding = side->rounding / (255.0 * 255 * 12);
+    /* Of one step in 255, less what is exactly zero, and since clipping comes in clusters. */
+    const double ROUNDING = 0.2 / (255.0 * 255 * 12);
     double cost = 0;
     for (int c = 0; c < side->extremes->channels; c++) {
         double expected = expected_reach(side, c, decays, 1), seen = reach(&side->tails[c]);
         double width = expected + reach(&side->opposite->tails[c]),
                clipped = fmax(seen - expected, 0);
         double size = fmax(seen, side->typical) + reach(&side->opposite->tails[c]);
-        cost += (rounding * (double)side->extremes->rows * width * width + clipped * clipped) /
+        cost += (ROUNDING * (double)side->extremes->rows * width * width + clipped * clipped) /
                 (size * size);
     }
     return cost;
@@ -129,23 +129,22 @@ static double validated_decays(const Side *side) {
 }
 
 /* One side of each channel's range, as a distance from zero. */
-static void expect_side(const Side *side, float limit, float *reaches) {
-    double decays = validated_decays(side);
-    for (int c = 0; c < side->extremes->channels; c++)
-        reaches[c] = (float)fmin(expected_reach(side, c, decays, 0), limit);
+static void expect_side(const Side *side, const Recipe *recipe, float limit, float *reaches) {
+    double decays = validated_decays(side) * recipe_headroom_factor(recipe);
+    for (int c = 0; c < side->extremes->channels; c++) {
+        int skipped = recipe->leaves_out_highest && is_full(&side->tails[c]);
+        reaches[c] = (float)fmin(expected_reach(side, c, decays, skipped), limit);
+    }
 }
 
 /* Given the whole tensor's reaches in the first entries, narrows them for each channel. */
-static void expect_channels(const Extremes *e, const Type *type, float *down, float *up) {
-    /* In an image much is exactly zero, and clipping comes in clusters. Tokens have neither. */
-    double rounding = type->rank == 3 ? 1 : 0.2;
+static void expect_channels(const Extremes *e, const Recipe *recipe, float *down, float *up) {
     float lowest = down[0], highest = up[0];
-    Side below = survey_side(e, e->below, rounding, down);
-    Side above = survey_side(e, e->above, rounding, up);
+    Side below = survey_side(e, e->below, down), above = survey_side(e, e->above, up);
     below.opposite = &above;
     above.opposite = &below;
-    expect_side(&below, lowest, down);
-    expect_side(&above, highest, up);
+    expect_side(&below, recipe, lowest, down);
+    expect_side(&above, recipe, highest, up);
 }
 
 /* Likewise, but to each channel's own extremes. */
@@ -176,14 +175,14 @@ static void reach_by_method(const Extremes *e, const Recipe *recipe, float *down
     }
 }
 
-static const Range *range_of(Arena *arena, const Type *type, const Extremes *e, const Recipe *recipe) {
+static const Range *range_of(Arena *arena, const Extremes *e, const Recipe *recipe) {
     if (e->has_infinity || e->above[e->channels].top[0] == -INFINITY)
         return NULL;
     int count = recipe_uses(recipe, TECHNIQUE_CHANNELS) && e->rows >= LEAST_ROWS ? e->channels : 1;
     float *min = NEW_ARRAY(arena, float, count), *max = NEW_ARRAY(arena, float, count);
     reach_by_method(e, recipe, min, max);
     if (count > 1 && recipe_uses(recipe, TECHNIQUE_HEADROOM))
-        expect_channels(e, type, min, max);
+        expect_channels(e, recipe, min, max);
     else if (count > 1)
         narrow_channels(e, min, max);
     for (int c = 0; c < count; c++)
@@ -213,6 +212,6 @@ void statistics_set_ranges(const Statistics *stats, const Recipe *recipe, Graph 
             Value *v = n->out[i];
             const Extremes *e = &stats->values[v->id];
             nan_is_tested[v->id] = e->has_nan && is_tested(v, nan_is_tested);
-            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, &v->type, e, recipe) : NULL;
+            v->range = e->channels && !nan_is_tested[v->id] ? range_of(g->arena, e, recipe) : NULL;
         }
 }

@@ -216,8 +216,9 @@ static bool can_write_extras(const Job *job) {
 }
 
 static bool write_depfile(const Job *job, const char *target) {
-    return !job->options->depfile ||
-           depfile_write(job->arena, job->options->depfile, target, job->diag);
+    const CompileOptions *options = job->options;
+    target = options->depfile_target ? options->depfile_target : target;
+    return !options->depfile || depfile_write(job->arena, options->depfile, target, job->diag);
 }
 
 bool compile_statistics(const CompileOptions *options, Shard shard, const char *path, Diag *diag) {

@@ -34,11 +34,12 @@ typedef struct {
     Target target;
     bool embed_weights, shared;
     const char *folder;
-    const char *depfile; /* may be NULL; it needs read_log_start before anything is read */
-    const char *onnx;    /* the file to write in place of a bundle, or NULL */
-    const char *name;    /* NULL: made from the model's file name */
-    const char *page;    /* the HTML report, or NULL; it needs inspection.keeps_stages */
-    FILE *summary;       /* NULL for none */
+    const char *depfile;        /* may be NULL; it needs read_log_start before anything is read */
+    const char *depfile_target; /* NULL: the last file that is written */
+    const char *onnx;           /* the file to write in place of a bundle, or NULL */
+    const char *name;           /* NULL: made from the model's file name */
+    const char *page;           /* the HTML report, or NULL; it needs inspection.keeps_stages */
+    FILE *summary;              /* NULL for none */
 } CompileOptions;
 
 static inline bool has_accuracy_target(const CompileOptions *options) {

@@ -9,9 +9,9 @@ if(qcc_BINARY_DIR)
 else()
   set(output_dir "${PROJECT_BINARY_DIR}")
 endif()
-# The flags of a project around this one must not change the arithmetic.
+# The flags of a project around this one must not change the arithmetic, nor its warnings stop it.
 if(NOT CMAKE_PROJECT_NAME MATCHES "^qcc(-runtime)?$")
-  add_compile_options(-fno-fast-math)
+  add_compile_options(-fno-fast-math -w)
 endif()
 
 # Only oneDNN's headers are needed to build: the library is opened when a model wants it.

@@ -106,6 +106,13 @@ def test_lists_statistics_and_side_files_are_watched(qcc, tmp_path):
     qcc("compile", "m.qir", "--stats=s", "-O0", "--shared", "-o=b", "--depfile=d", cwd=tmp_path)
     assert (tmp_path / "d").read_text().startswith("b/libm.so: ")
     assert watched(tmp_path / "d") == model | {"s"}
+    qcc(*words, "--depfile=d", "--depfile-target=/a stamp", cwd=tmp_path)
+    assert (tmp_path / "d").read_text().split()[:4] == [
+        "/a\\",
+        "stamp:",
+        "\\",
+        f"{tmp_path}/./0.npy",
+    ]
 
 
 def test_a_paddle_folder_is_watched(qcc, shared, tmp_path):

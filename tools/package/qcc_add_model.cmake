@@ -62,8 +62,10 @@ function(qcc_add_model name)
 
   string(MAKE_C_IDENTIFIER "${name}" symbol)
   set(bundle "${CMAKE_CURRENT_BINARY_DIR}/qcc-models/${name}")
+  set(stem "${bundle}/${symbol}")
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
-  set(words "${model}" --name ${symbol} -o "${bundle}" --depfile "${bundle}.d")
+  set(words "${model}" --name ${symbol} -o "${bundle}" --depfile "${bundle}.d"
+            --depfile-target "${stem}.c")
   # The depfile names these too, but too late for those that the build itself makes.
   set(inputs "${model}")
   list(LENGTH arg_CALIB calib_count)
@@ -102,7 +104,6 @@ function(qcc_add_model name)
   endif()
 
   _qcc_find_compiler(qcc)
-  set(stem "${bundle}/${symbol}")
   add_custom_command(OUTPUT "${stem}.c" "${stem}.h" "${stem}.weights"
     BYPRODUCTS "${stem}.cmake" "${stem}.mk" "${bundle}/report.json" "${bundle}/explain.json"
     COMMAND "${qcc}" compile ${words} ${arg_OPTIONS}

@@ -212,6 +212,7 @@ const Option option_table[] = {
     {"--json", NULL, EVAL | BENCH | INFO | EXPLAIN, set_switch, AT(json), "print the result as JSON"},
     {"--options", "FILE.json", MODELS, add_text, AT(option_files), "more options, which yield to those given here"},
     {"--depfile", "FILE", COMPILE | EXPORT | CALIBRATE, set_text, AT(compile.depfile), "list all that was read, for Make or Ninja"},
+    {"--depfile-target", "PATH", COMPILE | EXPORT | CALIBRATE, set_text, AT(compile.depfile_target), "the target of that rule; default: the last file written"},
     {"--help", NULL, ALL, set_switch, AT(help), "show this"},
     {"-h", NULL, ALL, set_switch, AT(help)},
 
@@ -365,6 +366,8 @@ Outcome arguments_parse(Arguments *a, int argc, char **argv) {
     for (int i = a->option_files.count - 1; i >= 0 && !a->help; i--)
         if (!options_file_apply(a, a->option_files.items[i], &settled))
             return OUTCOME_FAILED;
+    if (a->compile.depfile_target && !a->compile.depfile)
+        return usage_error(a, "--depfile-target goes with --depfile FILE");
     Recipe *recipe = &a->compile.recipe;
     const RangeMethod *by_percentile = range_method_find("percentile");
     recipe->method = recipe->percentile > 0 && !recipe->method ? by_percentile : recipe->method;

@@ -104,7 +104,7 @@ static bool noise_with(const Tuning *t, double factor, double *noise) {
  * than too much when real data strays from the samples, so that must help more. */
 static bool find_factor(const Tuning *t, double *factor) {
     const double MOST = 8, TO_GROW = 0.93, TO_SHRINK = 0.87;
-    double least, noise;
+    double least = 0, noise = 0;
     *factor = 1;
     if (!run_feeds(t, t->g, NULL) || !noise_with(t, 1, &least))
         return false;

@@ -189,6 +189,18 @@ def test_output_that_mixes_ranges_is_judged_by_its_worst_channel(qcc, tmp_path):
     assert "of axis 2" in qcc(*command, "--min-sqnr", 30, "-o", tmp_path / "c", status=3).stderr
 
 
+def test_headroom_grows_where_pooling_keeps_what_is_clipped(qcc, tmp_path):
+    """Each sample has a gain for each channel. If those have a long tail, new samples clip."""
+    net, sizes, shape = Net(), np.geomspace(1, 1000, 256), (24, 400, 256)
+    y = net.op("MatMul", net.input("x", "batch", *shape[1:]), net.normal(256, 16) / sizes[:, None])
+    model, factors = net.save(tmp_path, net.op("ReduceMean", y, axes=[1])), []
+    for gains in (1, np.exp(net.normal(24, 1, 256))):
+        samples = {"x": (sizes * gains * net.rng.uniform(0.5, 1, shape)).astype(np.float32)}
+        report = read_report(qcc.compile(model, tmp_path / "b", calib=samples))
+        factors.append(report["headroom_factor"])
+    assert factors[0] == 1 < factors[1]
+
+
 def test_max_drop(qcc, tmp_path):
     net = Net()
     x = net.op("Abs", net.op("Add", net.dense(net.input("x", "batch", 64), 64, 8), np.full(8, 300)))

@@ -8,8 +8,9 @@ import pytest
 from nets import read_report
 from PIL import Image
 
-from bench import accuracy, models, samples, suite
-from bench.engines import Settings
+from bench import models, samples
+from bench.accuracy.measure import measure
+from bench.accuracy.tasks import TASKS
 from harness import ROOT, onnxruntime_outputs, sqnr_db
 
 EXAMPLES = ROOT / "docs" / "examples"
@@ -103,8 +104,7 @@ def test_light_networks(qcc, shared, tmp_path, name, input_name, folder, prepara
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", accuracy.NETWORKS)
-def test_resnet_agrees_with_float_as_often_as_onnxruntime(shared, name):
-    rows = accuracy.measure(suite.SUITE[name], ["qcc", "onnxruntime"], Settings())
-    agreeing = {row["engine"]: row["agreeing"] for row in rows if "INT8" in row["engine"]}
-    assert agreeing.pop("qcc INT8") >= max(agreeing.values()) - 2
+@pytest.mark.parametrize("name", ["resnet18", "resnet50"])
+def test_resnet_is_well_ahead_of_onnxruntime(shared, name):
+    lead_db = measure(TASKS[name], ["onnxruntime"], {"default": []}).lead_db()
+    assert lead_db is not None and lead_db >= 3

@@ -25,17 +25,10 @@ test_c() {
 heading "Set-up"
 tools/setup.sh python test
 
-cuda=()
-if command -v nvcc >/dev/null || [[ -x /usr/local/cuda/bin/nvcc ]]; then
-    cuda=(-DQCC_CUDA=ON)
-    # Fewer than the default, to save time: sm_86 and sm_89 compile the same source as sm_80.
-    export CUDAARCHS=${CUDAARCHS:-75-real;80-real;90}
-else
-    echo "note: there is no nvcc, so the CUDA runtime is tested only on the emulated GPU" >&2
-fi
-
 heading "C tests"
-test_c "$build" "${cuda[@]}"
+# Fewer GPUs than by default, to save time: sm_86 and sm_89 compile the same source as sm_80.
+export CUDAARCHS="${CUDAARCHS:-75-real;80-real;90}"
+test_c "$build" -DQCC_CUDA=AUTO
 
 heading "C tests under AddressSanitizer and UndefinedBehaviorSanitizer"
 test_c "$build/sanitize" -DQCC_SANITIZE=ON

@@ -11,12 +11,16 @@ list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/ops.cu")
 set(QCC_CUDA_SOURCES "${sources}" CACHE INTERNAL "")
 
 # Off unless asked for, because nvcc takes longer than all the rest of the build.
-option(QCC_CUDA "Build the runtime that CUDA bundles link" OFF)
+set(QCC_CUDA OFF CACHE STRING "Build the runtime that CUDA bundles link: ON, OFF, or AUTO if possible")
 if(NOT QCC_CUDA)
   return()
 endif()
 find_package(CUDAToolkit 12 QUIET)
-if(NOT TARGET CUDA::cublas)
+if(NOT (CUDAToolkit_FOUND AND TARGET CUDA::cublas))
+  if(QCC_CUDA STREQUAL "AUTO")
+    message(NOTICE "The CUDA runtime is left out: there is no CUDA Toolkit 12 or later with cuBLAS")
+    return()
+  endif()
   message(FATAL_ERROR "QCC_CUDA needs the CUDA Toolkit, 12 or later, with cuBLAS; put its nvcc on "
                       "PATH, or name its folder with -DCUDAToolkit_ROOT=")
 endif()
@@ -28,7 +32,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90 CACHE STRING "GPUs to build for")
 endif()
 enable_language(CUDA)
-set(CMAKE_CUDA_FLAGS_RELEASE "-O2")
+set(CMAKE_CUDA_FLAGS_RELEASE "")
 # Those of the folders above are for a C compiler.
 get_directory_property(c_options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
@@ -45,7 +49,7 @@ set(cuda_options -fmad=false -Xcompiler=-ffp-contract=off,-fno-exceptions)
 if(QCC_WERROR)
   list(APPEND cuda_options -Werror=all-warnings)
 endif()
-target_compile_options(qcc-runtime-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>"
+target_compile_options(qcc-runtime-cuda PRIVATE -O2 "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>"
                        "$<$<COMPILE_LANGUAGE:C>:${c_options};-ffp-contract=off>")
 target_link_libraries(qcc-runtime-cuda PUBLIC qcc-runtime
                       PRIVATE CUDA::cublas CUDA::cudart_static stdc++)

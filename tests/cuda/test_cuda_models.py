@@ -82,11 +82,10 @@ def test_whatever_compiles_for_the_cpu_compiles_and_links_for_cuda(qcc, shared, 
     for model in [*corpus_models(shared), *map(exported, models.NAMES)]:
         for mode in (("--precision", "f32"), ("--calib", "random", "-O0", "--max-samples", 1)):
             command = ("compile", model, *mode, "--name", "model", "-o", tmp_path / "bundle")
-            if qcc(*command, status=None).returncode == 0:
-                qcc(*command, "--target", "cuda")
+            if qcc(*command, "--target", "cuda", status=None).returncode == 0:
                 assert_links_with_make(tmp_path / "bundle", tmp_path)
                 linked.append(model)
             else:
-                print("not for the CPU:", model, *mode)
+                print("refused for the CPU too:", qcc(*command, status=1).stderr)
     print(f"linked {len(linked)} bundles of {len(set(linked))} models")
     assert len(set(linked)) >= 40

@@ -46,7 +46,8 @@ def emulated_qcc(prefix):
 
 def need_cuda_runtime():
     if not (BUILD / "lib" / "libqcc-runtime-cuda.a").exists():
-        pytest.skip("qcc was built without -DQCC_CUDA=ON")
+        is_required = os.environ.get("CI") == "true" and shutil.which("nvcc")
+        (pytest.fail if is_required else pytest.skip)("qcc was built without -DQCC_CUDA=ON")
 
 
 def compile_for_both(qcc, model, folder, *args):

@@ -21,7 +21,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # Each FOLDER/test_NAME.c is the cmocka program FOLDER-NAME. Those in kernels/ also run on the
-# runtime whose later instruction sets are emulated, and on the emulated GPU.
+# runtime whose later instruction sets are emulated or, under the sanitizers, on the emulated GPU.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT QCC_SANITIZE)
   qcc_add_runtime(qcc-runtime-emulated EMULATED)
 endif()
@@ -33,7 +33,7 @@ foreach(test IN LISTS tests)
   elseif(TARGET qcc-test-cuda)
     qcc_add_test(${name} ${test} qcc-test-cuda)
   endif()
-  if(test MATCHES "^kernels/" AND NOT test MATCHES "split" AND TARGET qcc-test-cuda)
+  if(test MATCHES "^kernels/" AND NOT test MATCHES "split" AND TARGET qcc-test-cuda AND QCC_SANITIZE)
     qcc_add_test(${name}-cuda ${test} qcc-test-cuda)
   endif()
   if(test MATCHES "^kernels/" AND TARGET qcc-runtime-emulated)

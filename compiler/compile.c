@@ -3,8 +3,10 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "compiler/calibration.h"
+#include "compiler/data/text.h"
 #include "compiler/depfile.h"
 #include "compiler/export/export.h"
+#include "compiler/footprint.h"
 #include "compiler/frames.h"
 #include "compiler/inspect/explanation.h"
 #include "compiler/inspect/names.h"
@@ -108,7 +110,8 @@ static bool open_samples(Job *job, DataOptions options, Diag *diag) {
 static bool open_calibration_data(Job *job) {
     const CompileOptions *options = job->options;
     return (!options->calibration.path && !options->statistics) ||
-           open_samples(job, options->calibration, job->diag);
+           (open_samples(job, options->calibration, job->diag) &&
+            footprint_check(job->graph, &job->typical));
 }
 
 /* Without data, the typical shapes are those that random samples would have. */
@@ -123,7 +126,9 @@ static void guess_typical_shapes(Job *job) {
 static bool read_rules(Job *job, PassOptions *options) {
     const Strings *files = &job->options->rule_files;
     for (int i = 0; i < files->count; i++) {
-        const RuleSet *rules = rules_read(job->arena, files->items[i], job->diag);
+        const char *text = text_read(job->arena, files->items[i], job->diag);
+        const RuleSet *rules =
+            text ? rules_parse(job->arena, files->items[i], text, job->diag) : NULL;
         if (!rules)
             return false;
         LIST_PUSH(job->arena, &options->rules, rules);

@@ -2,7 +2,6 @@
 
 #include "codegen/c_text.h"
 #include "codegen/emit.h"
-#include "compiler/data/folder.h"
 #include "compiler/toolchain.h"
 
 #include <stdlib.h>
@@ -124,6 +123,6 @@ bool library_write_bundle(Arena *arena, const Graph *g, const BundleOptions *opt
     draft.has_library = false;
     draft.embeds_weights = whole.embeds_weights = true;
     bool linked = bundle_write(g, &draft, diag) && link_library(&l, &whole.library);
-    folder_remove(l.scratch);
+    path_remove_tree(l.scratch);
     return linked && bundle_write(g, &whole, diag);
 }

@@ -13,9 +13,12 @@
 #define WORD(token) return yylval->word = arena_strdup(yyextra->arena, yytext), token
 %}
 
+/* No token holds a zero byte, at each of which flex would scan the token again. */
+COMMENT #[^\r\n\0]*
+
 %%
 
-[ \t\r\n\f\v]+|#[^\n]* ;
+[ \t\r\n\f\v]+|{COMMENT} ;
 
 [A-Za-z_][A-Za-z0-9_]* WORD(NAME);
 [-.0-9][-+.A-Za-z0-9_]* WORD(NUMBER);
@@ -39,6 +42,7 @@ bool protobuf_parse_fields(ProtobufBuilder *b, Bytes text) {
     yyscan_t scanner;
     if (yylex_init_extra(&b->syntax, &scanner) != 0)
         return diag_error(b->syntax.diag, "out of memory");
+    text = bytes_skip_bom(text);
     yy_scan_bytes((const char *)text.data, (int)text.size, scanner);
     bool parsed = protobuf_yyparse(scanner, b) == 0;
     yylex_destroy(scanner);

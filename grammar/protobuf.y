@@ -18,7 +18,7 @@ int protobuf_yylex(PROTOBUF_YYSTYPE *value, Location *at, void *scanner);
 static void protobuf_yyerror(const Location *at, void *scanner, ProtobufBuilder *b,
                              const char *message) {
     (void)scanner;
-    syntax_error(&b->syntax, *at, "%s", message);
+    syntax_parser_error(&b->syntax, *at, message);
 }
 
 #define REQUIRE(ok) do { if (!(ok)) YYABORT; } while (0)

@@ -15,6 +15,7 @@ typedef struct {
     Syntax syntax; /* its arena is freed after reading */
     Arena *arena;  /* for the message */
     LIST(OpenMessage) open;
+    int messages;
 } ProtobufBuilder;
 
 typedef LIST(Bytes) StringPieces;

@@ -1,5 +1,6 @@
 /* Fills protobuf-c structs in by their descriptors. */
 #include "grammar/protobuf_builder.h"
+#include "ir/limits.h"
 #include "ir/spelling.h"
 
 #include <errno.h>
@@ -143,6 +144,12 @@ bool protobuf_open_message(ProtobufBuilder *b, Location at) {
         return cannot_be(b, at, "a message");
     if (b->open.count > MAX_NESTING)
         return syntax_error(&b->syntax, at, "messages are nested too deeply");
+    if (++b->messages > MAX_MESSAGES)
+        return syntax_error(&b->syntax, at, "there are more than %d messages", MAX_MESSAGES);
+    if (field && field->label == PROTOBUF_C_LABEL_REPEATED &&
+        *(size_t *)((char *)innermost(b)->message + field->quantifier_offset) == MAX_NODES)
+        return syntax_error(&b->syntax, at, "the list '%s' has more than %d entries", field->name,
+                            MAX_NODES);
     void *message = field ? new_message(b->arena, field->descriptor) : NULL;
     if (message)
         store(b, (void *)&message, sizeof message);

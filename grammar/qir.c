@@ -2,6 +2,7 @@
 #include "grammar/qir.h"
 
 #include "grammar/qir_reader.h"
+#include "ir/limits.h"
 #include "ir/ops/structure.h"
 
 #include <ctype.h>
@@ -141,7 +142,10 @@ bool qir_add_node(QirReader *r, const QirNode *line) {
     LIST_PUSH(s->arena, &r->locations, line->op->at);
     n->float_reason = line->float_reason ? arena_strdup(g->arena, line->float_reason->text) : NULL;
     n->float_result = line->float_result ? arena_strdup(g->arena, line->float_result->text) : NULL;
-    return read_results(r, line, n);
+    if (g->inputs.count > MAX_PORTS || g->outputs.count > MAX_PORTS)
+        return syntax_error(s, line->op->at, "there are more than %d %ss", MAX_PORTS,
+                            n->desc->name);
+    return read_results(r, line, n) && qir_check_size(r, line->op->at);
 }
 
 bool qir_order_ports(QirReader *r, Nodes *ports, Exprs names) {
@@ -181,12 +185,23 @@ static Location unsound_line(QirReader *r) {
     return r->locations.items[low];
 }
 
+static bool check_length(const char *file, Bytes text, Diag *diag) {
+    enum { MAX_LINES = 4 * MAX_NODES };
+    size_t lines = 0;
+    for (size_t i = 0; i < text.size; i++)
+        lines += text.data[i] == '\n';
+    return lines <= MAX_LINES || diag_file_error(diag, file, "has more than %d lines", MAX_LINES);
+}
+
 static Graph *read_graph(Arena *arena, const char *file, Bytes text, const char *folder,
                          Diag *diag) {
     Arena *scratch = arena_create();
     Diag quiet = {0};
-    QirReader r = {.g = graph_create(arena, &quiet), .folder = folder};
-    bool ok = syntax_start(&r.syntax, scratch, file, text.size, diag) &&
+    QirReader r = {
+        .g = graph_create(arena, &quiet), .folder = folder, .start_bytes = arena_bytes(arena)};
+    r.g->stored_bytes = (int64_t)text.size;
+    bool ok = check_length(file, text, diag) &&
+              syntax_start(&r.syntax, scratch, file, text.size, diag) &&
               qir_parse_lines(&r, text) &&
               (graph_verify(r.g, "reading") || pass_error_on(&r, unsound_line(&r)));
     r.g->diag = diag;
@@ -207,6 +222,7 @@ Graph *qir_read(Arena *arena, const char *path, Diag *diag) {
 }
 
 bool qir_recognise(Bytes bytes) {
+    bytes = bytes_skip_bom(bytes);
     size_t i = 0;
     for (bool comment = false; i < bytes.size; i++) {
         comment = bytes.data[i] == '#' || (comment && bytes.data[i] != '\n');

@@ -17,12 +17,14 @@
 
 %s INSIDE
 
+/* No token holds a zero byte, at each of which flex would scan the token again. */
+COMMENT #[^\r\n\0]*
 LABEL [A-Za-z0-9_.]+
 DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?
 
 %%
 
-[ \t\r]+|#[^\n]* ;
+[ \t\r]+|{COMMENT} ;
 <INSIDE>\n ;
 \n return END_OF_LINE;
 
@@ -84,6 +86,7 @@ bool qir_parse_lines(QirReader *r, Bytes text) {
     yyscan_t scanner;
     if (yylex_init_extra(&r->syntax, &scanner) != 0)
         return diag_error(r->syntax.diag, "out of memory");
+    text = bytes_skip_bom(text);
     yy_scan_bytes((const char *)text.data, (int)text.size, scanner);
     bool parsed = qir_yyparse(scanner, r) == 0;
     yylex_destroy(scanner);

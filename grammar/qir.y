@@ -19,7 +19,7 @@ int qir_yylex(QIR_YYSTYPE *value, Location *at, void *scanner);
 
 static void qir_yyerror(const Location *at, void *scanner, QirReader *r, const char *message) {
     (void)scanner;
-    syntax_error(&r->syntax, *at, "%s", message);
+    syntax_parser_error(&r->syntax, *at, message);
 }
 
 #define S (&r->syntax)

@@ -43,7 +43,8 @@ typedef struct {
     Graph *g;
     const char *folder, *side_name;
     Map names;                /* "%label" to Value and "!name" to Quant */
-    Map side_arrays;          /* those read so far */
+    Map side_arrays;          /* those read so far, and their files */
+    int64_t start_bytes;      /* of the graph's arena */
     LIST(Location) locations; /* by node id */
 } QirReader;
 
@@ -57,6 +58,8 @@ bool qir_add_node(QirReader *r, const QirNode *line);
 bool qir_order_ports(QirReader *r, Nodes *ports, Exprs names);
 
 /* qir_values.c */
+/* Fails once the graph takes more memory than its files justify. */
+bool qir_check_size(QirReader *r, Location at);
 bool qir_define(QirReader *r, const Expr *name, void *meaning);
 void *qir_lookup(QirReader *r, const Expr *name);
 bool qir_add_scales(QirReader *r, const Expr *name, QirValue scales, QirValue zero_points);

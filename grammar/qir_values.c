@@ -1,5 +1,6 @@
 /* Gives .qir expressions their meaning: numbers, dimensions, types, tensors and attributes. */
 #include "grammar/qir_reader.h"
+#include "ir/limits.h"
 #include "ir/side_file.h"
 #include "ir/spelling.h"
 
@@ -8,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of a tensor that one element fills. */
-enum { MAX_FILLED_ELEMENTS = 1 << 26 };
+bool qir_check_size(QirReader *r, Location at) {
+    return arena_bytes(r->g->arena) - r->start_bytes <= limit_expanded_bytes(r->g->stored_bytes) ||
+           syntax_error(&r->syntax, at, EXPANDS_TOO_FAR);
+}
 
 bool qir_define(QirReader *r, const Expr *name, void *meaning) {
     if (map_get(&r->names, name->text))
@@ -95,7 +98,7 @@ static bool read_dim_call(QirReader *r, const Expr *e, Dim *out) {
             if ((count == 2 && !read_dim(r, items[0], &a)) || !read_dim(r, items[count - 1], &b))
                 return false;
             *out = functions[i].apply(r->g->arena, a, b);
-            return true;
+            return qir_check_size(r, e->at);
         }
     return expected(r, e, "a dimension");
 }
@@ -149,14 +152,20 @@ static bool read_element(QirReader *r, const Expr *e, Tensor *t, int64_t i) {
 
 static bool read_elements(QirReader *r, const Expr *list, Tensor *t) {
     int64_t count = tensor_elements(t);
-    bool fills = list->items.count == 1 && count <= MAX_FILLED_ELEMENTS;
-    if (list->items.count != count && !fills)
+    bool fills = list->items.count == 1 && count > 1;
+    if (list->items.count != count && list->items.count != 1)
         return syntax_error(&r->syntax, list->at, "expected %" PRId64 " elements, but found %d",
                             count, list->items.count);
-    t->data = arena_alloc(r->g->arena, tensor_bytes(t), 1);
-    for (int64_t i = 0; i < count; i++)
-        if (!read_element(r, list->items.items[fills ? 0 : i], t, i))
+    size_t bytes = tensor_bytes(t), size = elem_size(t->elem);
+    if (fills && !graph_afford(r->g, (int64_t)bytes))
+        return syntax_error(&r->syntax, list->at,
+                            "this tensor is too large to be filled with one element");
+    t->data = arena_alloc(r->g->arena, bytes, 1);
+    for (int i = 0; i < list->items.count && i < count; i++)
+        if (!read_element(r, list->items.items[i], t, i))
             return false;
+    for (size_t at = size; fills && at < bytes; at += size)
+        memcpy((char *)t->data + at, t->data, size);
     return true;
 }
 
@@ -176,10 +185,13 @@ static bool read_side_array(QirReader *r, const Expr *e, Tensor *t) {
     if (!t->data)
         return syntax_error(s, e->at, "%s", quiet.last_error);
     map_put(s->arena, &r->side_arrays, key, t->data);
+    const char *path = path_join(s->arena, r->folder, r->side_name);
+    r->g->stored_bytes += map_get(&r->side_arrays, path) ? 0 : file_size(path);
+    map_put(s->arena, &r->side_arrays, path, r);
     for (size_t i = 0; t->elem == ELEM_BOOL && i < size; i++)
         if (((const uint8_t *)t->data)[i] > 1)
             return syntax_error(s, e->at, "a bool in the side file is neither 0 nor 1");
-    return true;
+    return qir_check_size(r, e->at);
 }
 
 static bool read_tensor(QirReader *r, QirValue v, Tensor *out) {

@@ -14,12 +14,14 @@
 #define TOKEN(kind, token) return LEAF(kind, arena_strdup(yyextra->arena, yytext)), token
 %}
 
+/* No token holds a zero byte, at each of which flex would scan the token again. */
+COMMENT #[^\r\n\0]*
 NAME [A-Za-z_][A-Za-z0-9_]*
 DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?
 
 %%
 
-[ \t\r\n]+|#[^\n]* ;
+[ \t\r\n]+|{COMMENT} ;
 
 rules return RULES;
 rule return RULE;
@@ -59,6 +61,7 @@ bool rule_syntax_parse(Syntax *s, Bytes text, RuleSyntaxes *out) {
     yyscan_t scanner;
     if (yylex_init_extra(s, &scanner) != 0)
         return diag_error(s->diag, "out of memory");
+    text = bytes_skip_bom(text);
     yy_scan_bytes((const char *)text.data, (int)text.size, scanner);
     bool parsed = rules_yyparse(scanner, s, out) == 0;
     yylex_destroy(scanner);

@@ -19,7 +19,7 @@ static void rules_yyerror(const Location *at, void *scanner, Syntax *s, RuleSynt
                           const char *message) {
     (void)scanner;
     (void)out;
-    syntax_error(s, *at, "%s", message);
+    syntax_parser_error(s, *at, message);
 }
 
 #define PUSH(list, ...) LIST_PUSH(s->arena, &(list), __VA_ARGS__)

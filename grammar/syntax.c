@@ -1,15 +1,17 @@
 #include "grammar/syntax.h"
 
+#include "ir/limits.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 1000, MAX_TEXT_BYTES = INT32_MAX - 16 };
+enum { MAX_DEPTH = 1000 };
 
 bool syntax_start(Syntax *s, Arena *arena, const char *file, size_t size, Diag *diag) {
     *s = (Syntax){arena, diag, file, .next = {1, 1}};
-    return size <= MAX_TEXT_BYTES || diag_file_error(diag, file, "text cannot exceed 2 GB");
+    return size <= MAX_FILE_BYTES || diag_file_error(diag, file, "text cannot exceed 2 GB");
 }
 
 Location syntax_advance(Syntax *s, const char *token, int length) {
@@ -34,6 +36,11 @@ bool syntax_error(Syntax *s, Location at, const char *format, ...) {
     va_end(args);
     s->failed = true;
     return false;
+}
+
+void syntax_parser_error(Syntax *s, Location at, const char *message) {
+    bool overflows = strcmp(message, "memory exhausted") == 0;
+    syntax_error(s, at, "%s", overflows ? "this expression is nested too deeply" : message);
 }
 
 void syntax_stray(Syntax *s, Location at, char byte) {

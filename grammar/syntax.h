@@ -27,6 +27,8 @@ Location syntax_advance(Syntax *s, const char *token, int length);
 const char *syntax_place(const Syntax *s, Location at);
 /* Returns false. */
 bool syntax_error(Syntax *s, Location at, const char *format, ...) DIAG_FORMAT(3);
+/* For yyerror. */
+void syntax_parser_error(Syntax *s, Location at, const char *message);
 /* Reports a byte that starts no token. */
 void syntax_stray(Syntax *s, Location at, char byte);
 /* Accepts version `known` of `format`, and refuses all others. */

@@ -23,6 +23,7 @@ struct Arena {
     Block *blocks;
     char *next;
     size_t left;
+    int64_t bytes;
 };
 
 static _Noreturn void out_of_memory(void) {
@@ -57,10 +58,15 @@ void arena_free(Arena *arena) {
     free(arena);
 }
 
+int64_t arena_bytes(const Arena *arena) {
+    return arena->bytes;
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4)
         out_of_memory();
+    arena->bytes += (int64_t)bytes + ALIGNMENT;
     if (bytes + 1 > OWN_BLOCK_BYTES)
         return add_block(arena, bytes);
     bytes = (bytes + ALIGNMENT) / ALIGNMENT * ALIGNMENT;

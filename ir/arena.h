@@ -4,12 +4,15 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct Arena Arena;
 
 Arena *arena_create(void);
 /* Accepts NULL. */
 void arena_free(Arena *arena);
+/* How much has been asked of it so far. */
+int64_t arena_bytes(const Arena *arena);
 
 /* Zeroed, 16-byte aligned, never NULL: without memory the process reports it and exits 1.
  * Check sizes that come from a file before asking for them. */

@@ -1,33 +1,80 @@
 #include "ir/file.h"
 
+#include "ir/limits.h"
 #include "ir/read_log.h"
 
 #include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag) {
-    read_log_add(path);
-    return file_read_own(arena, path, out, diag);
+bool file_check_fetched(const char *path, Diag *diag) {
+    static const char mark[] = "version https://git-lfs";
+    char start[sizeof mark] = "";
+    FILE *stream = path_is_file(path) ? fopen(path, "rb") : NULL;
+    if (!stream)
+        return true;
+    start[fread(start, 1, sizeof start - 1, stream)] = '\0';
+    fclose(stream);
+    if (strcmp(start, mark) != 0)
+        return true;
+    diag_file_error(diag, path, "is a Git LFS pointer, not the file itself");
+    diag_note(diag, "fetch the real file with 'git lfs pull'");
+    return false;
 }
 
-bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag) {
+bool file_check_regular(const char *path, Diag *diag) {
     struct stat status;
     if (stat(path, &status) != 0)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return diag_file_error(diag, path, "is %s, where a file was expected",
                                S_ISDIR(status.st_mode) ? "a folder" : "a device or a pipe");
+    return file_check_fetched(path, diag);
+}
+
+int64_t file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+Bytes bytes_skip_bom(Bytes text) {
+    bool marked = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0;
+    return marked ? (Bytes){text.data + 3, text.size - 3} : text;
+}
+
+static bool read_whole(Arena *arena, const char *path, int64_t most_bytes, Bytes *out, Diag *diag) {
+    if (!file_check_regular(path, diag))
+        return false;
+    int64_t size = file_size(path);
+    if (size > most_bytes)
+        return diag_file_error(
+            diag, path, "has %" PRId64 " bytes, beyond the limit of %" PRId64 " for its kind", size,
+            most_bytes);
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
-    uint8_t *data = arena_alloc(arena, (size_t)status.st_size + 1, 1);
-    *out = (Bytes){data, fread(data, 1, (size_t)status.st_size, stream)};
+    uint8_t *data = arena_alloc(arena, (size_t)size + 1, 1);
+    *out = (Bytes){data, fread(data, 1, (size_t)size, stream)};
     int error = ferror(stream) ? errno : 0;
     fclose(stream);
     return !error || diag_file_error(diag, path, "cannot read: %s", strerror(error));
+}
+
+bool file_read_up_to(Arena *arena, const char *path, int64_t most_bytes, Bytes *out, Diag *diag) {
+    read_log_add(path);
+    return read_whole(arena, path, most_bytes, out, diag);
+}
+
+bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag) {
+    return read_whole(arena, path, INT64_MAX, out, diag);
+}
+
+bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag) {
+    return file_read_up_to(arena, path, MAX_FILE_BYTES, out, diag);
 }
 
 bool new_file_open(Arena *arena, const char *path, NewFile *file, Diag *diag) {
@@ -92,6 +139,16 @@ bool path_can_write(Arena *arena, const char *path, const char *what, Diag *diag
         return diag_file_error(diag, path, "cannot write: %s is not a folder", folder);
     return access(folder, W_OK) == 0 ||
            diag_file_error(diag, path, "cannot write: %s", strerror(errno));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void path_remove_tree(const char *path) {
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 const char *path_join(Arena *arena, const char *folder, const char *name) {

@@ -13,9 +13,20 @@ typedef struct {
 } Bytes;
 
 /* Reads a regular file. A NUL, not counted in the size, follows the data. */
+bool file_read_up_to(Arena *arena, const char *path, int64_t most_bytes, Bytes *out, Diag *diag);
+/* The same with the limit of graphs and texts. */
 bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag);
-/* The same for a file that qcc has just made, which is no input for the read log. */
+/* The same, without a limit, for a file that qcc has just made, which is no input for the read log.
+ */
 bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag);
+/* False, after saying how to fetch it, if the file is a Git LFS pointer. */
+bool file_check_fetched(const char *path, Diag *diag);
+/* The same, and false too if it is missing or no regular file: opening a pipe would wait. */
+bool file_check_regular(const char *path, Diag *diag);
+/* 0 if there is no such file. */
+int64_t file_size(const char *path);
+/* Without the mark that some editors start UTF-8 with. */
+Bytes bytes_skip_bom(Bytes text);
 
 /* A file that appears at `path` whole, on commit, or not at all. */
 typedef struct {
@@ -34,6 +45,8 @@ bool path_is_file(const char *path);
 bool path_make_folders(Arena *arena, const char *path, Diag *diag);
 /* Whether `what`, as in "the report", could be written once its folders are made. Makes nothing. */
 bool path_can_write(Arena *arena, const char *path, const char *what, Diag *diag);
+/* Removes a folder and all in it, without following links. */
+void path_remove_tree(const char *path);
 const char *path_join(Arena *arena, const char *folder, const char *name);
 /* "." for a bare name. */
 const char *path_folder(Arena *arena, const char *path);

@@ -1,6 +1,7 @@
 #include "ir/graph.h"
 
 #include "ir/journal.h"
+#include "ir/limits.h"
 #include "ir/ops/structure.h"
 
 #include <assert.h>
@@ -117,6 +118,15 @@ void *graph_fail(Graph *g, const char *format, ...) {
     return NULL;
 }
 
+bool graph_afford(Graph *g, int64_t bytes) {
+    /* Shapes and axes must be known however much has been spent. */
+    enum { FREE_BYTES = 1024 };
+    if (bytes > FREE_BYTES && bytes > limit_derived_bytes(g->stored_bytes) - g->derived_bytes)
+        return false;
+    g->derived_bytes += bytes > FREE_BYTES ? bytes : 0;
+    return true;
+}
+
 static void copy_node(Graph *copy, Node *n, Value **values) {
     copy->sources = n->sources;
     Node *twin = new_node(copy, n->op, n->attrs, n->in_count);
@@ -153,6 +163,8 @@ Graph *graph_copy(Arena *arena, const Graph *g) {
     copy->node_ids = g->node_ids;
     copy->value_ids = g->value_ids;
     copy->scheme = g->scheme;
+    copy->stored_bytes = g->stored_bytes;
+    copy->derived_bytes = g->derived_bytes;
     return copy;
 }
 

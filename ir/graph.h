@@ -87,7 +87,9 @@ struct Graph {
     Nodes inputs, outputs; /* the input and output nodes, in order */
     int node_ids, value_ids;
     Scheme scheme;
-    Journal *journal; /* may be NULL */
+    Journal *journal;      /* may be NULL */
+    int64_t stored_bytes;  /* in the model's files */
+    int64_t derived_bytes; /* what graph_afford has granted */
 
     /* Building. */
     Node *cursor;    /* new nodes go before it; NULL means the end */
@@ -118,6 +120,9 @@ void graph_build_after(Graph *g, Node *n);
 Node *graph_add(Graph *g, Opcode op, const void *attrs, int in_count, Value *const *in);
 /* Marks the graph as failed and reports against the sources being built. Returns NULL. */
 void *graph_fail(Graph *g, const char *format, ...) DIAG_FORMAT(2);
+/* Grants room for a constant that is to be computed, if the model's size justifies it. Without it,
+ * the work is to be left to the run. */
+bool graph_afford(Graph *g, int64_t bytes);
 /* Erases the nodes that no output depends on, but no input. Returns how many. */
 int graph_sweep(Graph *g);
 /* Substitutes symbols in all attributes and infers all types again. */

@@ -1,5 +1,6 @@
 /* What can be known of a value before a run: its data, or its elements as dimensions. */
 #include "ir/eval.h"
+#include "ir/ops/resize.h"
 #include "ir/ops/structure.h"
 
 #include <math.h>
@@ -19,8 +20,16 @@ static int64_t elements(const Value *v) {
     return tensor_elements(&t);
 }
 
+/* The elements it would have without its empty axes, which a loop may still step through. */
+static int64_t span(const Value *v) {
+    int64_t product = 1;
+    for (int i = 0; i < v->type.rank; i++)
+        product *= v->type.dim[i].value ? v->type.dim[i].value : 1;
+    return product;
+}
+
 static bool is_small(const Value *v) {
-    return type_is_static(&v->type) && !v->type.quant && elements(v) <= MAX_DIMS;
+    return type_is_static(&v->type) && !v->type.quant && span(v) <= MAX_DIMS;
 }
 
 static bool attrs_are_constant(const Node *n) {
@@ -33,16 +42,37 @@ static bool attrs_are_constant(const Node *n) {
     return true;
 }
 
+static bool is_windowed(const Node *n) {
+    return n->desc->flags & OP_WINDOWED ||
+           (n->op == OP_RESIZE && ((const ResizeAttrs *)n->attrs)->antialias);
+}
+
+/* At least the steps that evaluating takes, beyond writing the results. */
+static double work(const Node *n, int64_t read, int64_t written) {
+    if (is_windowed(n))
+        return (double)read * (double)written;
+    if (n->desc->macs)
+        return (double)read + (double)dim_high(n->desc->macs(n->graph->arena, n));
+    bool picks = n->desc->flags & OP_MOVES_DATA && !n->in[0]->type.quant;
+    return picks ? 0 : (double)read;
+}
+
+/* A step counts as a byte, so that one allowance bounds both time and memory. */
 static bool is_affordable(const Node *n) {
-    int64_t read = 0, written = 0;
-    for (int i = 0; i < n->in_count; i++)
-        read += n->in[i] ? tensor_elements(n->in[i]->known_tensor) : 0;
+    int64_t read = 0, written = 0, bytes = 0;
+    for (int i = 0; i < n->in_count; i++) {
+        const Tensor *t = n->in[i] ? n->in[i]->known_tensor : NULL;
+        read += t ? tensor_elements(t) : 0;
+        bytes += t && t->quant ? tensor_elements(t) * (int64_t)sizeof(float) : 0;
+    }
     for (int i = 0; i < n->out_count; i++) {
         if (!type_is_static(&n->out[i]->type))
             return false;
         written += elements(n->out[i]);
+        bytes += span(n->out[i]) * (int64_t)elem_size(type_real(n->out[i]->type).elem);
     }
-    return written <= FREE_ELEMENTS || written <= MAX_GROWTH * read;
+    return (written <= FREE_ELEMENTS || written <= MAX_GROWTH * read) &&
+           graph_afford(n->graph, bytes + (int64_t)fmin(work(n, read, written), 0x1p60));
 }
 
 /* A failure, such as an index out of range, is left for the run to report. */

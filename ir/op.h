@@ -77,6 +77,7 @@ enum {
     OP_VARIADIC = 1 << 4,   /* takes `inputs` operands or more */
     OP_QUANTIZES = 1 << 5,  /* QUANT_KEEPS_SCALE, but its kernel can also write u8 from f32 */
     OP_THRESHOLDS = 1 << 6, /* its float results jump where an operand crosses a threshold */
+    OP_WINDOWED = 1 << 7,   /* has no `macs`, yet each element of the result may read many */
 };
 
 typedef struct {

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-static const RuleSet *parse(Arena *arena, const char *file_name, Bytes text, Diag *diag) {
+const RuleSet *rules_parse(Arena *arena, const char *file_name, const char *source, Diag *diag) {
+    Bytes text = {(const uint8_t *)source, strlen(source)};
     Syntax s;
     RuleSyntaxes written = {0};
     if (!syntax_start(&s, arena, file_name, text.size, diag) ||
@@ -21,15 +22,6 @@ static const RuleSet *parse(Arena *arena, const char *file_name, Bytes text, Dia
             return NULL;
     }
     return set;
-}
-
-const RuleSet *rules_parse(Arena *arena, const char *file_name, const char *text, Diag *diag) {
-    return parse(arena, file_name, (Bytes){(const uint8_t *)text, strlen(text)}, diag);
-}
-
-const RuleSet *rules_read(Arena *arena, const char *path, Diag *diag) {
-    Bytes text;
-    return file_read(arena, path, &text, diag) ? parse(arena, path, text, diag) : NULL;
 }
 
 const RuleSet *rules_builtin(Arena *arena, const char *name, Diag *diag) {

@@ -7,8 +7,7 @@
 typedef struct RuleSet RuleSet;
 
 /* Each returns NULL after a diagnostic with the line and column. */
-const RuleSet *rules_parse(Arena *arena, const char *file_name, const char *text, Diag *diag);
-const RuleSet *rules_read(Arena *arena, const char *path, Diag *diag);
+const RuleSet *rules_parse(Arena *arena, const char *file_name, const char *source, Diag *diag);
 /* passes/rules/NAME.rules, which the build puts in the binary. */
 const RuleSet *rules_builtin(Arena *arena, const char *name, Diag *diag);
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing, and does nothing if none are.
-# Usage: tools/setup.sh [python] [test] [lint]     each word adds to what the build needs
+# Usage: tools/setup.sh [python] [test] [lint] [fuzz]     each word adds to what the build needs
 set -euo pipefail
 
 packages=(gcc libc6-dev make cmake ninja-build pkg-config flex bison protobuf-c-compiler
@@ -12,11 +12,12 @@ for group in "$@"; do
     test)
         packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
         packages+=(g++ libcmocka-dev libsimde-dev openmpi-bin)
-        packages+=(dpkg-dev file git groff-base zsh)
+        packages+=(dpkg-dev file git groff-base time zsh)
         ;;
+    fuzz) packages+=(clang libclang-rt-dev libomp-dev) ;;
     lint) packages+=(git clang-tidy libomp-dev shellcheck) ;;
     *)
-        echo "usage: tools/setup.sh [python] [test] [lint]" >&2
+        echo "usage: tools/setup.sh [python] [test] [lint] [fuzz]" >&2
         exit 2
         ;;
     esac

@@ -155,9 +155,8 @@ Dataset *dataset_open(Arena *arena, const DataOptions *options, const Ports *inp
         d->tracks.options.preprocess = NEW(arena, Preprocess);
     if (!start_tracks(d, inputs))
         return NULL;
-    if (strcmp(options->path, "random") == 0)
-        tracks_add_random(&d->tracks);
-    else if (!tracks_list(&d->tracks))
+    bool is_random = strcmp(options->path, "random") == 0;
+    if (!(is_random ? tracks_add_random(&d->tracks) : tracks_list(&d->tracks)))
         return NULL;
     choose_lead(d);
     for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++) {

@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,14 +27,4 @@ bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag) {
     if (paths->count)
         qsort(paths->items, (size_t)paths->count, sizeof *paths->items, compare_paths);
     return true;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
-void folder_remove(const char *folder) {
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

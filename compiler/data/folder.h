@@ -6,7 +6,5 @@
 
 /* Paths in byte order of their names, without dot files and READMEs. */
 bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag);
-/* Removes a folder and all in it, without following links. */
-void folder_remove(const char *folder);
 
 #endif

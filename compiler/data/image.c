@@ -56,6 +56,8 @@ static Image upright(Arena *arena, Image stored, int orientation) {
 }
 
 bool image_read(Arena *arena, const char *path, Image *image, Diag *diag) {
+    if (!file_check_regular(path, diag))
+        return false;
     ImageDecoder d = {arena, fopen(path, "rb"), .orientation = 1};
     if (!d.stream)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));

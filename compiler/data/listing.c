@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEEPEST_FOLDER = 4 };
+enum { DEEPEST_FOLDER = 4, MOST_TITLE_ROWS = 64 };
 
 typedef enum { FILE_OTHER, FILE_NPY, FILE_NPZ, FILE_IMAGE, FILE_FOREIGN } FileKind;
 
@@ -229,7 +229,8 @@ static bool add_list(Tracks *tracks, const char *list) {
     for (int i = 0; i < rows.count && !has_enough(tracks, NULL); i++) {
         const char *row = rows.items[i].text, *rest;
         const char *path = text_leading_name(tracks->arena, row, find_listed, tracks, &rest);
-        if (!path && !started && !text_names_a_sample(row) && i + 1 < rows.count)
+        if (!path && !started && i < MOST_TITLE_ROWS && !text_names_a_sample(row) &&
+            i + 1 < rows.count)
             continue;
         if (!path)
             return diag_file_error(tracks->diag, list,

@@ -1,5 +1,6 @@
 /* The header of an .npy file. */
 #include "compiler/data/array.h"
+#include "ir/file.h"
 
 #include "ir/read_log.h"
 
@@ -105,6 +106,8 @@ bool npy_parse_header(const char *start, int64_t start_bytes, int64_t file_bytes
 bool npy_open(Arena *arena, const char *path, Array *array, Diag *diag) {
     *array = (Array){.path = arena_strdup(arena, path)};
     array->name = array->path;
+    if (!file_check_regular(path, diag))
+        return false;
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return diag_file_error(diag, path, "cannot open: %s", strerror(errno));

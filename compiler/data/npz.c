@@ -49,7 +49,7 @@ static void member_close(Member *m) {
 }
 
 bool npz_list(Arena *arena, const char *path, Arrays *arrays, Diag *diag) {
-    zip_t *archive = open_archive(path, diag);
+    zip_t *archive = file_check_regular(path, diag) ? open_archive(path, diag) : NULL;
     if (!archive)
         return false;
     *arrays = (Arrays){0};

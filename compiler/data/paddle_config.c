@@ -166,10 +166,35 @@ static void read_step(Config *c, const yaml_node_t *node) {
                      name);
 }
 
+/* libyaml takes time that is quadratic in the depth, and in the number of anchors. */
+static bool check_limits(const Config *c, const char *text) {
+    enum { MAX_DEPTH = 64, MAX_NAMES = 1024 };
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return diag_file_error(c->diag, c->path, "out of memory");
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    int depth = 0, names = 0;
+    for (yaml_token_t token; depth <= MAX_DEPTH && names <= MAX_NAMES &&
+                             yaml_parser_scan(&parser, &token) && token.type != YAML_NO_TOKEN;) {
+        yaml_token_type_t type = token.type;
+        yaml_token_delete(&token);
+        depth += type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN;
+        depth -=
+            depth && (type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN);
+        names += type == YAML_ANCHOR_TOKEN || type == YAML_ALIAS_TOKEN;
+    }
+    yaml_parser_delete(&parser);
+    return (depth <= MAX_DEPTH && names <= MAX_NAMES) ||
+           diag_file_error(
+               c->diag, c->path,
+               "has brackets nested more than %d deep, or more than %d anchors and aliases",
+               MAX_DEPTH, MAX_NAMES);
+}
+
 static bool read_config(Config *c) {
     const char *text = text_read(c->arena, c->path, c->diag);
     yaml_parser_t parser;
-    if (!text || !yaml_parser_initialize(&parser))
+    if (!text || !check_limits(c, text) || !yaml_parser_initialize(&parser))
         return false;
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
     bool parsed = yaml_parser_load(&parser, &c->document);
@@ -182,6 +207,9 @@ static bool read_config(Config *c) {
     const yaml_node_t *root = yaml_document_get_root_node(&c->document);
     const yaml_node_t *list = child(c, root, "Preprocess");
     list = list ? list : child(c, child(c, root, "PreProcess"), "transform_ops");
+    if (!list)
+        diag_warning(c->diag, "%s has no list 'Preprocess', and so gives no image settings",
+                     c->path);
     for (int i = 0; item(c, list, i); i++)
         read_step(c, item(c, list, i));
     yaml_document_delete(&c->document);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SAMPLES = 8, IMAGE_SIDE = 224, LENGTH = 64 };
+enum { SAMPLES = 8, IMAGE_SIDE = 224, LENGTH = 64, MOST_MEGABYTES = 128 };
 
 /* The same extent for every use of a symbol. */
 static int64_t choose_extent(Tracks *tracks, DimBindings *chosen, Dim d, int64_t wish) {
@@ -38,7 +38,24 @@ static Item random_item(Tracks *tracks, const Track *track, DimBindings *chosen)
     return item;
 }
 
-void tracks_add_random(Tracks *tracks) {
+/* What the model decides of a run's size, which leaves out a batch that the user chose. */
+static double model_bytes(const Track *track, const Item *item) {
+    const Type *t = &track->port->type;
+    double bytes = (double)elem_size(t->elem);
+    for (int i = track->batched; i < t->rank; i++)
+        bytes *= (double)item->shape[i];
+    return track_fixed_batch(track) ? bytes * (double)track_fixed_batch(track) : bytes;
+}
+
+static bool refuse_size(const Tracks *tracks, const Track *track) {
+    diag_error(tracks->diag, "with input '%s', a random sample would take more than %d MB",
+               track->port->name, MOST_MEGABYTES);
+    diag_note(tracks->diag, "give real data, or compile for a smaller --input-shape");
+    return false;
+}
+
+bool tracks_add_random(Tracks *tracks) {
+    double bytes = 0;
     DimBindings chosen = {0};
     int64_t batch = tracks->options.batch ? tracks->options.batch : 1;
     bool has_photo = false;
@@ -52,10 +69,14 @@ void tracks_add_random(Tracks *tracks) {
         if (track->flag || (has_photo && photo_describes(track->port)))
             continue;
         Item item = random_item(tracks, track, &chosen);
+        bytes += model_bytes(track, &item);
+        if (bytes > MOST_MEGABYTES << 20)
+            return refuse_size(tracks, track);
         item.batch = track_fixed_batch(track) ? track_fixed_batch(track) : batch;
         item.samples = item.batch * (feeds < INT32_MAX ? feeds : INT32_MAX);
         track_add(tracks, track, item);
     }
+    return true;
 }
 
 void random_fill(const Track *track, int64_t sample, int64_t elements, Tensor *out) {

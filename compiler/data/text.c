@@ -181,7 +181,7 @@ static const void *look_up(Arena *arena, const char *text, size_t length, NameLo
 
 const void *text_leading_name(Arena *arena, const char *row, NameLookup *lookup, void *context,
                               const char **rest) {
-    enum { LONGEST_NAME = 4096 };
+    enum { LONGEST_NAME = 4096, MOST_WORDS = 32 };
     row += strspn(row, SEPARATORS);
     const char *after = row, *quoted = take_quoted(arena, &after);
     if (quoted) {
@@ -190,8 +190,13 @@ const void *text_leading_name(Arena *arena, const char *row, NameLookup *lookup,
         *rest = *rest && !*end ? *rest : field;
         return look_up(arena, quoted, strlen(quoted), lookup, context);
     }
-    for (size_t length = strnlen(row, LONGEST_NAME); length > 0; length--) {
-        if (!strchr(SEPARATORS, row[length]) || strchr(" \t", row[length - 1]))
+    size_t longest = 0;
+    for (int words = 0; row[longest] && words < MOST_WORDS; words++) {
+        longest += strspn(row + longest, SEPARATORS);
+        longest += strcspn(row + longest, SEPARATORS);
+    }
+    for (size_t length = longest < LONGEST_NAME ? longest : LONGEST_NAME; length > 0; length--) {
+        if (!strchr(SEPARATORS, row[length]) || strchr(SEPARATORS, row[length - 1]))
             continue;
         const void *found = look_up(arena, row, length, lookup, context);
         if (found) {

@@ -55,7 +55,7 @@ static inline const Track *tracks_end(const Tracks *tracks) {
 /* listing.c: adds the items that the options' path stands for. */
 bool tracks_list(Tracks *tracks);
 /* random.c */
-void tracks_add_random(Tracks *tracks);
+bool tracks_add_random(Tracks *tracks);
 void random_fill(const Track *track, int64_t sample, int64_t elements, Tensor *out);
 
 /* track.c. Adding refuses a shape that the input cannot take. */

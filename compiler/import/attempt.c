@@ -1,5 +1,6 @@
 /* Runs a node's row, and makes the node opaque if the row gives up. */
 #include "compiler/import/driver.h"
+#include "ir/limits.h"
 #include "ir/ops/structure.h"
 
 static _Noreturn void escape(Importer *im, const char *reason, bool malformed) {
@@ -29,6 +30,8 @@ void import_fail(Importer *im, const char *format, ...) {
 Value *import_built(Importer *im, Value *v) {
     if (!v || im->g->failed)
         escape(im, arena_strdup(im->arena, im->g->diag->last_error), true);
+    if (driver_is_exhausted(im->attempt->scope->driver))
+        import_fail(im, EXPANDS_TOO_FAR);
     return v;
 }
 
@@ -119,6 +122,8 @@ static bool run_row(Importer *im, const ImportRow *row) {
         return false;
     if (!row)
         import_refuse(im, "qcc has no such operator");
+    if (driver_is_exhausted(im->attempt->scope->driver))
+        import_fail(im, EXPANDS_TOO_FAR);
     /* Any operand that has no type may be the live one. */
     for (int i = 0; row->merges && i < im->node->inputs.count; i++)
         import_optional(im, i);

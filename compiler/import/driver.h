@@ -21,6 +21,7 @@ typedef struct {
     Map weights; /* transposed constants, by the original and the order of axes */
     LIST(Malformed) malformed;
     int counts;
+    int64_t most_bytes; /* that the two arenas may come to */
 } Driver;
 
 /* What one tensor name of a Source stands for. */
@@ -65,6 +66,10 @@ Value *scope_value(const Scope *scope, Named *named);
 /* Runs the node's row, or makes it opaque. */
 void scope_import_node(Scope *scope, const SourceNode *node);
 
+/* Whether the import has taken more memory than the model's size justifies. */
+bool driver_is_exhausted(const Driver *driver);
+/* Gives data to a constant whose weights are missing. */
+Tensor driver_filler(Driver *driver, Tensor t);
 /* Notes that constant data lives as long as the graph. */
 void driver_keep(Driver *driver, void *data);
 

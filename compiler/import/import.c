@@ -1,6 +1,7 @@
 #include "compiler/import/driver.h"
 #include "compiler/import/foreign.h"
 #include "grammar/qir.h"
+#include "ir/limits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,10 +65,15 @@ static bool import_source(Arena *arena, Arena *scratch, const Format *format, co
     Model read = {.detail = ""};
     if (!format->read(scratch, path, &source, &read, diag))
         return false;
+    if (source.inputs.count > MAX_PORTS)
+        return diag_error(diag, "the model has more than %d inputs", MAX_PORTS);
     *model = (Model){NULL, format->name, arena_strdup(arena, read.detail)};
     model->missing = read.missing ? arena_strdup(arena, read.missing) : NULL;
-    for (int i = 0; i < read.files.count; i++)
+    source.stored_bytes = 0;
+    for (int i = 0; i < read.files.count; i++) {
         LIST_PUSH(arena, &model->files, arena_strdup(arena, read.files.items[i]));
+        source.stored_bytes += file_size(read.files.items[i]);
+    }
     Strings ops = {0};
     for (int i = 0; i < source.nodes.count; i++)
         LIST_PUSH(scratch, &ops, source.nodes.items[i].op);

@@ -70,7 +70,7 @@ const Tensor *import_known_tensor(Importer *im, Value *v, const char *what) {
 }
 
 static int list_length(Importer *im, const Tensor *t, const char *what) {
-    enum { LONGEST = 1 << 24 };
+    enum { LONGEST = 1 << 20 };
     if (tensor_elements(t) > LONGEST)
         import_fail(im, "%s cannot have %" PRId64 " elements", what, tensor_elements(t));
     return (int)tensor_elements(t);

@@ -82,7 +82,8 @@ Value *scope_value(const Scope *scope, Named *named) {
     Graph *g = scope->driver->g;
     Strings sources = g->sources;
     g->sources = (Strings){0};
-    named->value = build_const(g, *named->declared->value);
+    Tensor t = *named->declared->value;
+    named->value = build_const(g, t.data ? t : driver_filler(scope->driver, t));
     g->sources = sources;
     if (named->value)
         named->value->name = arena_strdup(g->arena, named->name);

@@ -41,7 +41,7 @@ enum { EXTENT_FREE = -1 };
 typedef struct {
     const char *name;
     Type type;           /* rank may be RANK_UNKNOWN; extents are numbers, symbols or EXTENT_FREE */
-    const Tensor *value; /* of a constant */
+    const Tensor *value; /* of a constant; without data if its weights are missing */
     const char *problem; /* why qcc cannot hold it, as in "holds strings"; an error only if used */
     const char *stored;  /* the model's own type where f32 stands in for it, as in "f16" */
 } SourceTensor;
@@ -51,6 +51,7 @@ struct Source {
     LIST(SourceTensor) tensors;
     Strings inputs, outputs; /* no node produces an input; each has an entry in `tensors` */
     int64_t version;         /* of the operator set */
+    int64_t stored_bytes;    /* in the model's files; the driver sets it after reading */
 };
 
 /* The node being imported and its operands; importer.h has the calls. */

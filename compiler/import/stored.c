@@ -1,11 +1,13 @@
 #include "compiler/import/stored.h"
 
+#include "compiler/import/wire_scan.h"
+
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void *allocate(void *arena, size_t size) {
     return arena_alloc(arena, size, 1);
@@ -16,36 +18,13 @@ static void leave_to_arena(void *arena, void *memory) {
     (void)memory;
 }
 
-void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes) {
+static void *unpack(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes) {
     ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};
     return protobuf_c_message_unpack(schema, &allocator, bytes.size, bytes.data);
 }
 
-static bool read_varint(Bytes bytes, uint64_t *at, uint64_t *value) {
-    *value = 0;
-    for (int shift = 0; shift < 64 && *at < bytes.size; shift += 7) {
-        uint8_t byte = bytes.data[(*at)++];
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
-/* Whether the outermost fields run past the end. */
-static bool is_cut_short(Bytes bytes) {
-    enum { VARINT = 0, SIZED = 2 };
-    uint64_t at = 0, tag, value;
-    while (at < bytes.size) {
-        if (!read_varint(bytes, &at, &tag) || !read_varint(bytes, &at, &value))
-            return at == bytes.size;
-        if ((tag & 7) != VARINT && (tag & 7) != SIZED)
-            return false;
-        if ((tag & 7) == SIZED && value > bytes.size - at)
-            return true;
-        at += (tag & 7) == SIZED ? value : 0;
-    }
-    return false;
+void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes) {
+    return wire_scan(arena, schema, bytes) ? NULL : unpack(arena, schema, bytes);
 }
 
 void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
@@ -53,13 +32,10 @@ void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema
     Arena *file = arena_create();
     Bytes bytes;
     bool read = file_read(file, path, &bytes, diag);
-    void *message = read ? stored_message(arena, schema, bytes) : NULL;
+    const char *fault = read ? wire_scan(file, schema, bytes) : NULL;
+    void *message = read && !fault ? unpack(arena, schema, bytes) : NULL;
     if (read && !message) {
-        if (is_cut_short(bytes))
-            diag_file_error(diag, path, "the %s is truncated: it breaks off after %zu bytes", what,
-                            bytes.size);
-        else
-            diag_file_error(diag, path, "the %s is damaged: it does not parse", what);
+        diag_file_error(diag, path, "the %s %s", what, fault ? fault : WIRE_DAMAGED);
         diag_note(diag, "export or download it again");
     }
     arena_free(file);
@@ -142,7 +118,7 @@ static bool is_inside(const char *path, const char *folder) {
     return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
-const char *stored_side_path(Arena *arena, const char *folder, const char *name, Diag *diag) {
+static const char *path_inside(Arena *arena, const char *folder, const char *name, Diag *diag) {
     const char *path = path_join(arena, folder, name);
     char real_folder[PATH_MAX], real[PATH_MAX];
     if (climbs(arena, name))
@@ -156,5 +132,29 @@ const char *stored_side_path(Arena *arena, const char *folder, const char *name,
     else
         return path;
     diag_note(diag, "keep the model and a real copy of that file together in one folder");
+    return NULL;
+}
+
+/* Tied weights may share a range, but many tensors on one would multiply a small file. */
+const char *stored_side_path(SideFiles *side, const char *name, int64_t bytes, Diag *diag) {
+    enum { MAX_READS = 16 };
+    const char *path = path_inside(side->arena, side->folder, name, diag);
+    struct stat status = {0};
+    if (!path || !file_check_fetched(path, diag))
+        return NULL;
+    stat(path, &status);
+    const char *identity =
+        arena_printf(side->arena, "%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    int64_t *read = map_get(&side->read, identity);
+    if (!read) {
+        read = NEW(side->arena, int64_t);
+        map_put(side->arena, &side->read, identity, read);
+        LIST_PUSH(side->arena, side->paths, path);
+    }
+    *read += bytes < status.st_size ? bytes : status.st_size;
+    if (*read / MAX_READS <= status.st_size)
+        return path;
+    diag_error(diag, "its tensors read the weights file '%s' more than %d times over", name,
+               MAX_READS);
     return NULL;
 }

@@ -3,14 +3,15 @@
 #define QCC_COMPILER_IMPORT_STORED_H
 
 #include "ir/file.h"
+#include "ir/map.h"
 #include "ir/type.h"
 
 #include <protobuf-c/protobuf-c.h>
 
-/* The message, made in `arena`, or NULL if it is malformed. Its bytes fields are aligned copies.
- * The schema must not be recursive: nothing would bound the depth. */
+/* The message, made in `arena`, or NULL if it is malformed or beyond the limits. Its bytes fields
+ * are aligned copies. The schema must not be recursive. */
 void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes);
-/* The same for a whole file, or NULL after saying whether it is cut short or damaged. `what` is as
+/* The same for a whole file, or NULL after saying what is wrong. `what` is as
  * in "ONNX model". */
 void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
                           const char *what, Diag *diag);
@@ -39,8 +40,16 @@ const char *stored_name(StoredType type);
  * Shares them where it can. False if their size does not fit the shape. */
 bool stored_tensor(Arena *arena, StoredType type, Bytes bytes, Tensor *t);
 
-/* The path of a file that a model names, or NULL after an error if it is no regular file inside
- * `folder`. */
-const char *stored_side_path(Arena *arena, const char *folder, const char *name, Diag *diag);
+/* The files that a model names. */
+typedef struct {
+    Arena *arena;
+    const char *folder;
+    Strings *paths; /* gains each file once */
+    Map read;       /* how many bytes, by the file's identity */
+} SideFiles;
+
+/* The path of a file of which up to `bytes` are about to be read. NULL after an error if it is no
+ * regular file inside the folder, or has been read too often. */
+const char *stored_side_path(SideFiles *side, const char *name, int64_t bytes, Diag *diag);
 
 #endif

@@ -2,6 +2,7 @@
 #include "compiler/import/driver.h"
 #include "compiler/import/input_shapes.h"
 #include "ir/journal.h"
+#include "ir/limits.h"
 #include "ir/ops/structure.h"
 
 #include <string.h>
@@ -24,6 +25,27 @@ void driver_keep(Driver *driver, void *data) {
     map_put(driver->scratch, &driver->lasting, address(driver->scratch, data), data);
 }
 
+static int64_t driver_bytes(const Driver *driver) {
+    return arena_bytes(driver->g->arena) + arena_bytes(driver->scratch);
+}
+
+bool driver_is_exhausted(const Driver *driver) {
+    return driver_bytes(driver) > driver->most_bytes;
+}
+
+/* A large one stays zeros, which take no memory while nothing writes them. Statistics and scales,
+ * which are small, may not be zero. */
+Tensor driver_filler(Driver *driver, Tensor t) {
+    enum { SMALL = 4096 };
+    t = tensor_create(driver->g->arena, t.elem, t.rank, t.shape);
+    int64_t count = tensor_elements(&t);
+    for (int64_t i = 0; count <= SMALL && i < count; i++)
+        ((float *)t.data)[i] = 0.5f;
+    driver->most_bytes += count <= SMALL ? 0 : (int64_t)tensor_bytes(&t);
+    driver_keep(driver, t.data);
+    return t;
+}
+
 /* Only the constants that are still in use outlive the Source. */
 static void copy_constants(Driver *driver) {
     FOR_EACH_NODE (n, driver->g) {
@@ -44,6 +66,8 @@ static void copy_constants(Driver *driver) {
 static bool start(Translation *t, Arena *arena, Arena *scratch, const Format *format,
                   const Source *source) {
     t->driver = (Driver){format, graph_create(arena, &t->quiet), scratch};
+    t->driver.g->stored_bytes = source->stored_bytes;
+    t->driver.most_bytes = driver_bytes(&t->driver) + limit_expanded_bytes(source->stored_bytes);
     journal_start(t->driver.g);
     for (const ImportRow *const *table = format->tables; *table; table++)
         for (const ImportRow *row = *table; row->op; row++)
@@ -73,6 +97,9 @@ static Named *find_cut(Translation *t, const char *option, const char *name) {
 static bool choose_outputs(Translation *t) {
     bool cut = t->options->outputs.count;
     Strings names = cut ? t->options->outputs : t->scope.source->outputs;
+    if (names.count > MAX_PORTS)
+        return diag_error(&t->quiet, "the model has more than %d outputs; name some with --outputs",
+                          MAX_PORTS);
     for (int i = 0; i < names.count; i++) {
         Named *named =
             cut ? find_cut(t, "--outputs", names.items[i]) : scope_find(&t->scope, names.items[i]);

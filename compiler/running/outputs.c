@@ -42,6 +42,7 @@ struct OutputWriter {
     Output *outputs;
     LIST(Origin) origins;
     int64_t feeds;
+    Map earlier; /* the files that the index of an earlier run lists */
 };
 
 /* A name that needs no change has first claim on its file; those that collide get a number. */
@@ -240,22 +241,41 @@ static bool stage_index(const OutputWriter *w) {
     return new_file_commit(&file, w->diag);
 }
 
+static void note_earlier(OutputWriter *w, const json_t *name) {
+    if (json_is_string(name))
+        map_put(w->arena, &w->earlier, arena_strdup(w->arena, json_string_value(name)), w);
+}
+
+static void read_earlier_index(OutputWriter *w) {
+    const char *path = path_join(w->arena, w->folder, "index.json"), *key;
+    json_t *index = path_is_file(path) ? json_load_file(path, 0, NULL) : NULL, *value;
+    json_object_foreach(json_object_get(index, "outputs"), key, value) {
+        note_earlier(w, value);
+    }
+    const json_t *files = json_object_get(index, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        json_object_foreach(json_object_get(json_array_get(files, i), "pieces"), key, value) {
+            for (size_t k = 0; k < json_array_size(value); k++)
+                note_earlier(w, json_array_get(value, k));
+        }
+    }
+    json_decref(index);
+}
+
+static void remove_if_earlier(const OutputWriter *w, const char *name) {
+    if (map_get(&w->earlier, name))
+        remove(path_join(w->arena, w->folder, name));
+}
+
 /* What an earlier run left for this output in its other form would pass for a result. */
 static bool remove_earlier(const OutputWriter *w, const Output *o) {
     const char *folder = path_join(w->arena, w->folder, o->stem);
     Strings paths = {0};
     if (path_is_folder(folder) && !folder_list(w->arena, folder, &paths, w->diag))
         return false;
-    for (int i = 0; i < paths.count; i++) {
-        const char *name = path_base(paths.items[i]);
-        size_t digits = strspn(name, "0123456789");
-        if (digits >= 3 && strcmp(name + digits, ".npy") == 0)
-            unlink(paths.items[i]);
-    }
-    if (o->split)
-        unlink(npy_path(w, w->folder, o));
-    else
-        rmdir(folder);
+    for (int i = 0; i < paths.count; i++)
+        remove_if_earlier(w, path_join(w->arena, o->stem, path_base(paths.items[i])));
+    remove_if_earlier(w, arena_printf(w->arena, "%s%s", o->stem, o->split ? ".npy" : "/"));
     return !o->split || path_make_folders(w->arena, folder, w->diag);
 }
 
@@ -278,6 +298,7 @@ static bool publish_output(const OutputWriter *w, const Output *o, FILE *summary
 }
 
 bool outputs_commit(OutputWriter *w, FILE *summary) {
+    read_earlier_index(w);
     bool ok = stage_index(w);
     for (int i = 0; ok && i < w->ports->count; i++)
         ok = stage(w, &w->outputs[i]);
@@ -293,7 +314,7 @@ void outputs_close(OutputWriter *w) {
         if (w->outputs[i].stream)
             fclose(w->outputs[i].stream);
     if (w->staging)
-        folder_remove(w->staging);
+        path_remove_tree(w->staging);
     if (w->made_folder)
         rmdir(w->folder); /* fails, as it should, once there are results in it */
 }

@@ -1,7 +1,7 @@
 #include "compiler/running/shared_object.h"
 
-#include "compiler/data/folder.h"
 #include "compiler/toolchain.h"
+#include "ir/file.h"
 
 #include <dlfcn.h>
 
@@ -22,7 +22,7 @@ void *shared_object_load(Arena *arena, const char *source, Diag *diag) {
     void *handle = NULL;
     if (build(arena, source, object, diag) && !(handle = dlopen(object, RTLD_NOW | RTLD_LOCAL)))
         diag_file_error(diag, source, "cannot load it once built: %s", dlerror());
-    folder_remove(folder);
+    path_remove_tree(folder);
     return handle;
 }
 

@@ -35,6 +35,7 @@ const OpDesc op_lrn = {
     .name = "lrn",
     .inputs = 1,
     .outputs = 1,
+    .flags = OP_WINDOWED,
     OP_ATTRS(LrnAttrs, schema),
     .infer = infer,
     .eval = eval,

@@ -102,6 +102,7 @@ static const AttrDesc adaptive_schema[] = {ATTR(AdaptivePoolAttrs, size, ATTR_DI
     const OpDesc op_##op = {.name = #op,                                                           \
                             .inputs = 1,                                                           \
                             .outputs = 1,                                                          \
+                            .flags = OP_WINDOWED,                                                  \
                             OP_ATTRS(Attrs, kind##_schema),                                        \
                             .infer = infer_##kind,                                                 \
                             .eval = eval,                                                          \

@@ -161,6 +161,16 @@ static bool fold_into_layer_norm(const Scaling *s, const Node *norm) {
     return replace_pattern(s->to, v, v);
 }
 
+/* Many layers may share one weight, and each would get its own copy. */
+static const char *obstacle_in_weight(const Layer *layer) {
+    if (!layer_is_constant(layer))
+        return "that layer's weight or bias is not constant";
+    const Tensor *w = float_constant(layer->in[LAYER_WEIGHT]);
+    return graph_afford(layer->node->graph, (int64_t)tensor_bytes(w))
+               ? NULL
+               : "the limit on folded constants has been reached";
+}
+
 static const char *obstacle_before(const Scaling *s, Layer *layer) {
     const char *obstacle = layer_not_only_making(s->from, layer);
     if (obstacle)
@@ -169,7 +179,7 @@ static const char *obstacle_before(const Scaling *s, Layer *layer) {
         return "that layer ends with an activation";
     if (layer->in[LAYER_RESIDUAL] && scaling_scales(s))
         return "it would have to scale that layer's residual too";
-    return layer_is_constant(layer) ? NULL : "that layer's weight or bias is not constant";
+    return obstacle_in_weight(layer);
 }
 
 bool scaling_fold_into_producer(const Scaling *s) {
@@ -225,12 +235,13 @@ bool scaling_fold_into_user(const Scaling *s) {
     if (!layer_of(user, &layer) || layer.in[LAYER_INPUT] != s->to)
         return node_remark(s->first, topic,
                            "its result is not the input of a float conv or linear");
-    if (!layer_is_constant(&layer))
-        return node_remark(s->first, topic, "that layer's weight or bias is not constant");
     bool keeps_shift = scaling_shifts(s) && window_is_padded(&layer.attrs.window);
     if (keeps_shift && !can_keep_shift(s))
         return node_remark(s->first, topic,
                            "that layer pads its input, and the padding would be shifted too");
+    const char *obstacle = obstacle_in_weight(&layer);
+    if (obstacle)
+        return node_remark(s->first, topic, obstacle);
     tell_of_folding(s, user);
     Graph *g = user->graph;
     layer.in[LAYER_INPUT] =

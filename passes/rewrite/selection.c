@@ -221,7 +221,7 @@ bool absorb_input_order(Node *n) {
         return false;
     Value *source = before_reordering(n->in[LAYER_INPUT], &order);
     const Tensor *w = source ? float_constant(n->in[LAYER_WEIGHT]) : NULL;
-    if (!w)
+    if (!w || !graph_afford(g, (int64_t)tensor_bytes(w)))
         return false;
     Tensor reordered = tensor_create(g->arena, ELEM_F32, w->rank, w->shape);
     for (int64_t row = 0, end = tensor_elements(w); row < end; row += order.count)

@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto
 
 from mirror import mirror_model
+from onnx_graphs import write_model
 
 SAMPLES = np.arange(6 * 3 * 4 * 5, dtype=np.float32).reshape(6, 3, 4, 5) % 101
 
@@ -191,3 +192,21 @@ def test_random_data_is_repeatable_and_valid(qcc, pair, tmp_path):
     assert ids.shape == (8, 64) and set(ids.flat) == {0, 1} and (ids[0] != ids[1]).any()
     assert np.array_equal(ids, np.load(tmp_path / "b/ids_0_out.npy"))
     assert (np.load(tmp_path / "a/mask_out.npy") == 1).all()
+
+
+def test_a_run_removes_only_what_an_earlier_run_wrote(qcc, tmp_path):
+    model = write_model(tmp_path, "(float[N,W] x) => (y) { y = Relu(x) }")
+    bundle, data, out = qcc.compile(model, tmp_path / "b"), tmp_path / "data", tmp_path / "out"
+    (out / "y").mkdir(parents=True)
+    (out / "y" / "007.npy").write_text("mine")
+    data.mkdir()
+    for width in (2, 3):
+        np.save(data / f"{width}.npy", np.ones((1, width), np.float32))
+
+    def files_after(source):
+        qcc("run", bundle, "--input", source, "-o", out)
+        return sorted(str(path.relative_to(out)) for path in out.rglob("*.npy"))
+
+    assert files_after(data / "2.npy") == ["y.npy", "y/007.npy"]
+    assert files_after(data) == ["y/000.npy", "y/001.npy", "y/007.npy"]
+    assert files_after(data / "2.npy") == ["y.npy", "y/007.npy"]

@@ -42,7 +42,7 @@ static void print_page(Arena *arena, FILE *stream) {
         "# Supported operators\n\n"
         "An operand that must be *constant* may be computed from other constants. One that must\n"
         "be *known* may also be computed from the shapes of the inputs.\n"
-        "[Importing models](importing.md) has the limits that all operators share.\n\n"
+        "[Limits](limits.md) has those that all operators share.\n\n"
         "`build/tests/import-operators_page --write` makes this page from the importers' tables.\n",
         stream);
     for (const Format *const *format = import_formats; *format; format++) {

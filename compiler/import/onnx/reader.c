@@ -1,6 +1,7 @@
 /* Reads an ONNX file into a Source. */
 #include "compiler/import/onnx/onnx.h"
 #include "compiler/import/onnx/tensor.h"
+#include "ir/limits.h"
 #include "ir/map.h"
 
 #include <inttypes.h>
@@ -49,7 +50,7 @@ static bool read_subgraph(OnnxReader *r, Bytes bytes, int depth, SourceNode *nod
         return diag_error(r->diag, "subgraphs are nested more than %d deep", MAX_NESTING);
     const Onnx__Graph *proto = stored_message(r->arena, &onnx__graph__descriptor, bytes);
     if (!proto)
-        return diag_error(r->diag, "%s '%s' has a damaged subgraph", node->op,
+        return diag_error(r->diag, "%s '%s' has a subgraph that is damaged or too large", node->op,
                           source_node_name(node));
     Source *graph = NEW(r->arena, Source);
     if (!read_graph(r, proto, depth + 1, graph))
@@ -135,28 +136,39 @@ static bool is_double(SourceTensor tensor) {
     return tensor.stored && strcmp(tensor.stored, stored_name(STORED_F64)) == 0;
 }
 
+static bool gives_doubles(OnnxReader *r, const Onnx__Graph *proto) {
+    for (size_t i = 0; i < proto->n_outputs; i++)
+        if (is_double(onnx_read_declaration(r, proto->outputs[i])))
+            return true;
+    return false;
+}
+
 /* f32 may stand in for a double input only where the results are not to be doubles. */
-static SourceTensor read_input(OnnxReader *r, const Onnx__Graph *proto, size_t index) {
-    SourceTensor input = onnx_read_declaration(r, proto->inputs[index]);
-    for (size_t i = 0; is_double(input) && i < proto->n_outputs; i++)
-        if (is_double(onnx_read_declaration(r, proto->outputs[i]))) {
-            input.problem = "holds double, as do the results, and qcc computes in f32; export the "
-                            "model in float32";
-            input.stored = NULL;
-        }
+static SourceTensor read_input(OnnxReader *r, const Onnx__Declaration *proto, bool wants_doubles) {
+    SourceTensor input = onnx_read_declaration(r, proto);
+    if (is_double(input) && wants_doubles) {
+        input.problem = "holds double, as do the results, and qcc computes in f32; export the "
+                        "model in float32";
+        input.stored = NULL;
+    }
     return input;
 }
 
 static bool read_graph(OnnxReader *r, const Onnx__Graph *proto, int depth, Source *source) {
     source->version = r->opset;
+    r->nodes += (int)proto->n_nodes;
+    if (r->nodes > MAX_NODES)
+        return diag_error(r->diag, "the model and its subgraphs have more than %d nodes",
+                          MAX_NODES);
     if (!read_initializers(r, proto, source))
         return false;
     /* An input that has an initializer is a weight. */
     Map weights = {0};
     for (int i = 0; i < source->tensors.count; i++)
         map_put(r->arena, &weights, source->tensors.items[i].name, &weights);
+    bool wants_doubles = gives_doubles(r, proto);
     for (size_t i = 0; i < proto->n_inputs; i++) {
-        SourceTensor input = read_input(r, proto, i);
+        SourceTensor input = read_input(r, proto->inputs[i], wants_doubles);
         if (map_get(&weights, input.name))
             continue;
         LIST_PUSH(r->arena, &source->inputs, input.name);
@@ -204,7 +216,7 @@ static bool read_opset(OnnxReader *r, const Onnx__Model *proto) {
 }
 
 static bool read_model(Arena *arena, const char *path, Source *source, Model *model, Diag *diag) {
-    OnnxReader r = {arena, diag, path_folder(arena, path), model};
+    OnnxReader r = {arena, diag, {arena, path_folder(arena, path), &model->files}};
     const Onnx__Model *proto =
         stored_message_file(arena, &onnx__model__descriptor, path, "ONNX model", diag);
     if (!proto || !read_opset(&r, proto))

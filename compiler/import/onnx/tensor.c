@@ -58,13 +58,6 @@ static bool external_number(const Onnx__Tensor *proto, const char *key, int64_t 
     return *text && !*end && *value >= 0;
 }
 
-static void note_file(OnnxReader *r, const char *path) {
-    for (int i = r->model->files.count - 1; i >= 0; i--)
-        if (strcmp(r->model->files.items[i], path) == 0)
-            return;
-    LIST_PUSH(r->arena, &r->model->files, path);
-}
-
 static bool read_range(OnnxReader *r, const char *path, int64_t offset, int64_t size, Bytes *out) {
     struct stat status;
     FILE *stream = stat(path, &status) == 0 ? fopen(path, "rb") : NULL;
@@ -91,11 +84,8 @@ static bool read_external(OnnxReader *r, const Onnx__Tensor *proto, int64_t size
         !external_number(proto, "length", &size))
         return diag_error(r->diag, "the tensor '%s' has a damaged reference to external data",
                           onnx_text(proto->name));
-    const char *path = stored_side_path(r->arena, r->folder, location, r->diag);
-    if (!path)
-        return false;
-    note_file(r, path);
-    return read_range(r, path, offset, size, out);
+    const char *path = stored_side_path(&r->side, location, size, r->diag);
+    return path && read_range(r, path, offset, size, out);
 }
 
 /* The low bytes of each entry. */

@@ -3,14 +3,15 @@
 #define QCC_COMPILER_IMPORT_ONNX_TENSOR_H
 
 #include "compiler/import/source.h"
+#include "compiler/import/stored.h"
 #include "onnx.pb-c.h"
 
 typedef struct {
     Arena *arena;
     Diag *diag;
-    const char *folder;
-    Model *model;
+    SideFiles side;
     int64_t opset;
+    int nodes; /* in all graphs so far */
 } OnnxReader;
 
 static inline const char *onnx_text(const char *optional) {

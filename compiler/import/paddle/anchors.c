@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MAX_RATIOS = 256, MAX_SIZES = 256 };
+
 typedef LIST(float) FloatList;
 
 static Value *float_rows(Importer *im, Floats values, int64_t columns) {
@@ -12,7 +14,6 @@ static Value *float_rows(Importer *im, Floats values, int64_t columns) {
 
 /* 1 comes first, and none twice. */
 static FloatList aspect_ratios(Importer *im) {
-    enum { MAX_RATIOS = 256 };
     Floats given = import_floats(im, "aspect_ratios");
     bool flip = import_int(im, "flip", 1);
     FloatList ratios = {0};
@@ -44,6 +45,8 @@ static Value *box_shapes(Importer *im) {
     int large_after = import_int(im, "min_max_aspect_ratios_order", 0) ? 0 : ratios.count - 1;
     if (!least.count || (most.count && most.count != least.count))
         import_fail(im, "its sizes do not pair up");
+    if (least.count > MAX_SIZES)
+        import_refuse(im, "more than %d sizes are not supported", MAX_SIZES);
     for (int i = 0; i < least.count; i++)
         for (int k = 0; k < ratios.count; k++) {
             add_box(im, &corners, least.items[i], ratios.items[k]);

@@ -17,7 +17,7 @@ static bool starts_as_program(Bytes start) {
 }
 
 static bool starts_as_pir(Bytes start) {
-    const char *text = (const char *)start.data;
+    const char *text = (const char *)bytes_skip_bom(start).data;
     return text[strspn(text, " \t\r\n")] == '{' && strstr(text, "\"base_code\"");
 }
 

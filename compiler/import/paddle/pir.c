@@ -1,5 +1,6 @@
 /* Paddle 3's graph as JSON. Its values have numbers, not names, so we call one "conv2d_17". */
 #include "compiler/import/paddle/reader.h"
+#include "ir/limits.h"
 #include "ir/map.h"
 
 #include <jansson.h>
@@ -13,6 +14,7 @@ typedef struct {
     Arena *arena;
     Map values; /* by number, to Strings: a value may be a list of tensors */
     Map parameters;
+    int64_t most_bytes; /* of the arena: each use of a list copies it */
 } Pir;
 
 #define FOR_EACH_ITEM(item, array)                                                                 \
@@ -149,7 +151,7 @@ static void add_attrs(Pir *p, SourceNode *node, const json_t *op, const PirSpell
 
 /* The slot "-" is for an operand that does not matter. */
 static void add_inputs(Pir *p, SourceNode *node, const json_t *op, const PirSpelling *s) {
-    for (size_t i = 0; i < operand_count(op); i++) {
+    for (size_t i = 0; i < operand_count(op) && arena_bytes(p->arena) <= p->most_bytes; i++) {
         const char *slot = paddle_word(p->arena, s->inputs ? s->inputs : "X Y", (int)i);
         Strings names = slot && *slot == '-' ? (Strings){0} : operand(p, op, i);
         if (!slot && names.count)
@@ -267,18 +269,33 @@ static bool read_graph(PaddleReader *r, const json_t *root) {
     }
     if (!json_is_array(ops))
         return diag_file_error(r->diag, r->path, "the Paddle program holds no graph");
-    Pir p = {r, r->arena};
-    FOR_EACH_ITEM(op, ops)
-    add_operator(&p, op);
+    if (json_array_size(ops) > MAX_NODES)
+        return diag_file_error(r->diag, r->path, "has more than %d operators", MAX_NODES);
+    Pir p = {r, r->arena, .most_bytes = limit_expanded_bytes(file_size(r->path))};
+    FOR_EACH_ITEM(op, ops) {
+        add_operator(&p, op);
+        if (arena_bytes(r->arena) > p.most_bytes)
+            return diag_file_error(r->diag, r->path, EXPANDS_TOO_FAR);
+    }
     r->model->detail = arena_printf(r->arena, "PIR, version %lld", version);
     return true;
+}
+
+/* Jansson bounds the depth, but spends some hundred bytes on each value. */
+static bool check_length(PaddleReader *r, Bytes text) {
+    size_t values = 0;
+    for (size_t i = 0; i < text.size; i++)
+        values += text.data[i] == ',' || text.data[i] == '{' || text.data[i] == '[';
+    return values <= MAX_FIELDS ||
+           diag_file_error(r->diag, r->path, "has more than %d fields", MAX_FIELDS);
 }
 
 bool paddle_read_pir(PaddleReader *r) {
     Bytes bytes;
     json_error_t error;
-    if (!file_read(r->arena, r->path, &bytes, r->diag))
+    if (!file_read(r->arena, r->path, &bytes, r->diag) || !check_length(r, bytes))
         return false;
+    bytes = bytes_skip_bom(bytes);
     json_t *root = json_loadb((const char *)bytes.data, bytes.size, 0, &error);
     if (!root) {
         diag_file_error(r->diag, r->path, "the Paddle program is %s: %s, at byte %d",

@@ -95,9 +95,8 @@ static bool read_record(Records *in, SourceTensor *parameter) {
 
 static bool read_file(PaddleReader *r, const char *path, SourceTensor **parameters, int count) {
     Records in = {r, path};
-    if (!file_read(r->arena, path, &in.rest, r->diag))
+    if (!file_read_up_to(r->arena, path, INT64_MAX, &in.rest, r->diag))
         return false;
-    LIST_PUSH(r->arena, &r->model->files, path);
     for (int i = 0; i < count; i++)
         if (!read_record(&in, parameters[i]))
             return false;
@@ -144,9 +143,9 @@ static bool has_own_files(PaddleReader *r, Parameters parameters) {
 }
 
 static bool read_own_files(PaddleReader *r, Parameters parameters) {
+    SideFiles side = {r->arena, path_folder(r->arena, r->path), &r->model->files};
     for (int i = 0; i < parameters.count; i++) {
-        const char *path = stored_side_path(r->arena, path_folder(r->arena, r->path),
-                                            parameters.items[i]->name, r->diag);
+        const char *path = stored_side_path(&side, parameters.items[i]->name, INT64_MAX, r->diag);
         if (!path || !read_file(r, path, &parameters.items[i], 1))
             return false;
     }
@@ -164,9 +163,6 @@ static void fill_in(PaddleReader *r, Parameters parameters) {
             continue;
         }
         room -= tensor_elements(&t);
-        t = tensor_create(r->arena, t.elem, t.rank, t.shape);
-        for (int64_t k = 0, count = tensor_elements(&t); k < count; k++)
-            ((float *)t.data)[k] = 0.5f;
         p->value = arena_copy(r->arena, &t, sizeof t);
     }
 }
@@ -176,8 +172,10 @@ bool paddle_read_weights(PaddleReader *r) {
         return true;
     Parameters parameters = sorted_parameters(r);
     const char *combined = combined_path(r);
-    if (path_is_file(combined))
+    if (path_is_file(combined)) {
+        LIST_PUSH(r->arena, &r->model->files, combined);
         return read_file(r, combined, parameters.items, parameters.count);
+    }
     if (has_own_files(r, parameters))
         return read_own_files(r, parameters);
     fill_in(r, parameters);

@@ -40,6 +40,7 @@ static size_t skip_blanks(Bytes start, size_t at) {
 
 static bool starts_as_text(const char *path, Bytes start) {
     static const char *const fields[] = {"node", "library", "versions"};
+    start = bytes_skip_bom(start);
     size_t at = skip_blanks(start, 0);
     for (int i = 0; i < COUNT(fields); i++) {
         size_t length = strlen(fields[i]), next = skip_blanks(start, at + length);
@@ -85,7 +86,7 @@ static bool read_model(Arena *arena, const char *path, Source *source, Model *mo
     bool read = file_read(file, path, &bytes, diag), binary = read && starts_as_binary(bytes);
     const Tf__Graph *graph = read ? parse(arena, path, bytes, binary, diag) : NULL;
     arena_free(file);
-    if (!graph || !tf_read_nodes(arena, graph, source, diag))
+    if (!graph || !tf_read_nodes(arena, graph, (int64_t)bytes.size, source, diag))
         return false;
     model->detail = binary ? "GraphDef" : "GraphDef as text";
     if (source->version)

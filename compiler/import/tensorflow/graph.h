@@ -23,7 +23,8 @@ SourceTensor tf_declare(Arena *arena, const char *name, int64_t type, const Tf__
 
 /* nodes.c */
 
-bool tf_read_nodes(Arena *arena, const Tf__Graph *graph, Source *source, Diag *diag);
+bool tf_read_nodes(Arena *arena, const Tf__Graph *graph, int64_t stored_bytes, Source *source,
+                   Diag *diag);
 const char *tf_tensor_name(Arena *arena, const char *name);
 /* NULL if the node has no such attribute. */
 const Tf__Value *tf_attr(const Tf__Node *def, const char *key);

@@ -5,6 +5,7 @@
 #include "compiler/import/tensorflow/encoding.h"
 #include "compiler/import/tensorflow/graph.h"
 #include "compiler/import/tensorflow/operands.h"
+#include "ir/limits.h"
 
 #include <math.h>
 #include <string.h>
@@ -112,6 +113,9 @@ static void fold_dequantize(const TfGraph *g, SourceNode *node) {
     const Tensor *codes = tf_constant(tf_operand(g, node, 0));
     TfRange range = constant_range(g, node, 1, 2);
     if (!codes || !tf_holds_codes(codes->elem) || !is_fixed(range) || !is_affine(node))
+        return;
+    if (arena_bytes(g->arena) + tensor_elements(codes) * (int64_t)sizeof(float) >
+        limit_expanded_bytes(g->source->stored_bytes))
         return;
     TfMode mode = has_mode(node, TF_MIN_FIRST) ? TF_MIN_FIRST : TF_MIN_COMBINED;
     TfDecoding decoding = tf_decoding(codes->elem, range, mode, false);

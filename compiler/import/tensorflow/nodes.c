@@ -1,13 +1,13 @@
 /* Turns NodeDefs into a Source. A function of the graph's library becomes a subgraph at each call,
  * whose names start with that of the calling node. */
 #include "compiler/import/tensorflow/graph.h"
+#include "ir/limits.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A small file can ask for a great deal through calls, repeated values and result numbers. */
-enum { MAX_CALL_DEPTH = 32, MAX_ITEMS = 1 << 21, MAX_FILL_BYTES = 1 << 30 };
+enum { MAX_CALL_DEPTH = 32, MAX_ATTRS = 1024 };
 
 /* Up to this version, an empty shape is also how an unknown one was written. */
 enum { LAST_AMBIGUOUS_PRODUCER = 21 };
@@ -16,7 +16,9 @@ typedef struct {
     Arena *arena;
     Diag *diag;
     Map functions;
-    int64_t spare_items, spare_bytes;
+    /* A small file can ask for a great deal through calls, repeated values and result numbers. */
+    int64_t spare_bytes; /* for tensors whose values repeat */
+    int64_t most_bytes;  /* of the arena */
 } Reader;
 
 /* The graph itself, or one call. */
@@ -113,17 +115,20 @@ static SourceAttr read_attr(Reader *r, const char *name, const Tf__Value *v) {
     return attr;
 }
 
-static bool spend(Reader *r, int64_t items) {
-    r->spare_items -= items;
-    return r->spare_items >= 0 || diag_error(r->diag, "the graph has too many nodes and results");
+static bool has_room(const Reader *r) {
+    return arena_bytes(r->arena) <= r->most_bytes;
+}
+
+static bool check_size(const Reader *r) {
+    return has_room(r) || diag_error(r->diag, EXPANDS_TOO_FAR);
 }
 
 static bool give_results(Reader *r, SourceNode *node, int64_t count) {
-    if (count > node->outputs.count && !spend(r, count - node->outputs.count))
-        return false;
-    for (int i = node->outputs.count; i < count; i++)
+    if (count > MAX_NODES)
+        return diag_error(r->diag, "the node '%s' has more than %d results", node->name, MAX_NODES);
+    for (int i = node->outputs.count; i < count && has_room(r); i++)
         LIST_PUSH(r->arena, &node->outputs, (SourceEdge){result_name(r->arena, node->name, i)});
-    return true;
+    return check_size(r);
 }
 
 /* A GraphDef does not say. Results that another node reads are added later. */
@@ -145,7 +150,7 @@ static void read_returns(Reader *r, const Tf__Function *f, Body *body) {
     Map returns = {0};
     for (size_t i = 0; i < f->n_ret; i++)
         map_put(r->arena, &returns, f->ret[i]->key, f->ret[i]->value);
-    for (size_t i = 0; i < f->signature->n_output_arg; i++) {
+    for (size_t i = 0; i < f->signature->n_output_arg && has_room(r); i++) {
         const char *text = map_get(&returns, f->signature->output_arg[i]->name);
         LIST_PUSH(r->arena, &body->source->outputs, text ? resolve(r, body, text) : "");
     }
@@ -169,7 +174,7 @@ static bool read_call(Reader *r, SourceNode *node, const char *attr, const char 
                 (void *)tf_input(node, first + i));
     read_returns(r, f, &body);
     LIST_PUSH(r->arena, &node->attrs, (SourceAttr){attr, .graph = body.source});
-    return read_body(r, &body, f->node_def, f->n_node_def);
+    return check_size(r) && read_body(r, &body, f->node_def, f->n_node_def);
 }
 
 static bool read_attrs(Reader *r, const Body *body, const Tf__Node *def, SourceNode *node) {
@@ -219,7 +224,7 @@ static void read_placeholder(Reader *r, Source *source, const Tf__Node *def) {
 
 /* For a cut with --inputs. */
 static void declare_results(Reader *r, Source *source, const Tf__Node *def) {
-    for (size_t i = 0; !i || noted_shape(def, i); i++)
+    for (size_t i = 0; !i || (noted_shape(def, i) && has_room(r)); i++)
         LIST_PUSH(r->arena, &source->tensors,
                   tf_declare(r->arena, result_name(r->arena, def->name, (int64_t)i),
                              type_of(def, i), noted_shape(def, i)));
@@ -233,6 +238,9 @@ static bool read_node(Reader *r, Body *body, const Tf__Node *def) {
     if (!*def->name || !*def->op)
         return diag_error(r->diag, "the node '%s' of type '%s' needs both a name and a type",
                           def->name, def->op);
+    if (def->n_attr > MAX_ATTRS)
+        return diag_error(r->diag, "the node '%s' has more than %d attributes", def->name,
+                          MAX_ATTRS);
     if (!body->depth && tf_is(&node, "Placeholder PlaceholderV2")) {
         read_placeholder(r, body->source, def);
         return true;
@@ -241,7 +249,7 @@ static bool read_node(Reader *r, Body *body, const Tf__Node *def) {
         LIST_PUSH(r->arena, &body->source->tensors, (SourceTensor){node.name, .problem = unfrozen});
         return true;
     }
-    for (size_t i = 0; i < def->n_input; i++)
+    for (size_t i = 0; i < def->n_input && has_room(r); i++)
         if (*def->input[i] == '^')
             LIST_PUSH(r->arena, &node.controls, resolve(r, body, def->input[i] + 1));
         else
@@ -261,13 +269,13 @@ static bool give_read_result(Reader *r, const TfGraph *g, const char *tensor) {
     SourceNode *node =
         map_get(&g->producers, arena_strndup(r->arena, tensor, (size_t)(colon - tensor)));
     long index = strtol(colon + 1, NULL, 10);
-    return !node || index >= MAX_ITEMS || give_results(r, node, index + 1);
+    return !node || index >= MAX_NODES || give_results(r, node, index + 1);
 }
 
 static bool read_body(Reader *r, Body *body, Tf__Node **defs, size_t count) {
     Source *source = body->source;
     for (size_t i = 0; i < count; i++)
-        if (!read_node(r, body, defs[i]))
+        if (!read_node(r, body, defs[i]) || !check_size(r))
             return false;
     TfGraph g = tf_graph_open(r->arena, source);
     bool ok = true;
@@ -279,8 +287,10 @@ static bool read_body(Reader *r, Body *body, Tf__Node **defs, size_t count) {
     return ok;
 }
 
-bool tf_read_nodes(Arena *arena, const Tf__Graph *graph, Source *source, Diag *diag) {
-    Reader r = {arena, diag, .spare_items = MAX_ITEMS, .spare_bytes = MAX_FILL_BYTES};
+bool tf_read_nodes(Arena *arena, const Tf__Graph *graph, int64_t stored_bytes, Source *source,
+                   Diag *diag) {
+    Reader r = {arena, diag, .spare_bytes = limit_derived_bytes(stored_bytes),
+                .most_bytes = limit_expanded_bytes(stored_bytes)};
     for (size_t i = 0; graph->library && i < graph->library->n_function; i++) {
         Tf__Function *f = graph->library->function[i];
         if (f->signature)

@@ -108,13 +108,16 @@ const char *tf_read_tensor(Arena *arena, const Tf__Tensor *stored, int64_t *spar
     Bytes bytes = {stored->tensor_content.data, stored->tensor_content.len};
     if (!bytes.size) {
         ValueList list = value_list(stored, type);
-        int64_t added = (tensor_elements(out) - (int64_t)list.count) * (int64_t)stored_size(type);
+        /* Where the type is converted, both forms take room. */
+        size_t size = stored_size(type), held = elem_size(stored_elem(type));
+        size_t each = size == held && type != STORED_BOOL ? size : size + held;
+        int64_t added = (tensor_elements(out) - (int64_t)list.count) * (int64_t)each;
         if (added < 0)
             return "has more values than its shape holds";
         if (added > *spare_bytes)
             return "is too large for a tensor whose values are not in the file";
         *spare_bytes -= added;
-        bytes = list_bytes(arena, list, (size_t)tensor_elements(out), stored_size(type));
+        bytes = list_bytes(arena, list, (size_t)tensor_elements(out), size);
     }
     return stored_tensor(arena, type, bytes, out) ? NULL : "has data that does not fit its shape";
 }

@@ -2,13 +2,11 @@
 
 #include "codegen/c_text.h"
 #include "codegen/emit.h"
+#include "codegen/publish.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,8 +52,8 @@ typedef struct {
     void (*write)(const Contents *c, FILE *out);
 } Part;
 
-/* In the order they are put in place. With the weights first and the C file after the rest, a
- * folder caught in between fails to load, because the two disagree. The library stands alone. */
+/* With the weights first and the C file after the rest, a folder that has to be updated file by
+ * file fails to load if it is caught in between. The library, which may be left out, is last. */
 static const Part parts[] = {
     {".weights", .write = write_weights},
     {".h", emit_header},
@@ -212,56 +210,12 @@ static bool seal(Contents *c, Diag *diag) {
     return true;
 }
 
-static bool write_part(const Contents *c, const Part *part, const char *path) {
-    FILE *out = fopen(path, "wb");
-    if (!out)
-        return false;
-    if (part->emit)
-        part->emit(&c->emitter, out);
+static void write_part(const void *context, int index, FILE *out) {
+    const Contents *c = context;
+    if (parts[index].emit)
+        parts[index].emit(&c->emitter, out);
     else
-        part->write(c, out);
-    bool written = !ferror(out);
-    return fclose(out) == 0 && written;
-}
-
-static bool cannot_write(const char *path, Diag *diag) {
-    return diag_file_error(diag, path, "cannot write: %s", strerror(errno));
-}
-
-/* Files are staged under one name, so that what a killed compile left is easy to clear. */
-static const char *staged_path(Arena *arena, const char *staging, const Part *part) {
-    return part_path(arena, staging, "staged", part);
-}
-
-static void clear_staging(Arena *arena, const char *staging) {
-    FOR_EACH_PART(part) {
-        unlink(staged_path(arena, staging, part));
-    }
-    rmdir(staging);
-}
-
-static bool write_parts(const Contents *c, const char *staging, const char *folder, Diag *diag) {
-    const Emitter *e = &c->emitter;
-    if (mkdir(staging, 0777) != 0)
-        return cannot_write(folder, diag);
-    FOR_EACH_PART(part) {
-        if (is_wanted(c->options, part) &&
-            !write_part(c, part, staged_path(e->arena, staging, part)))
-            return cannot_write(part_path(e->arena, folder, e->name, part), diag);
-    }
-    return true;
-}
-
-static bool move_parts(const Contents *c, const char *staging, const char *folder, Diag *diag) {
-    const Emitter *e = &c->emitter;
-    FOR_EACH_PART(part) {
-        const char *path = part_path(e->arena, folder, e->name, part);
-        if (!is_wanted(c->options, part) && is_ours(e->arena, path, part))
-            unlink(path);
-        if (is_wanted(c->options, part) && rename(staged_path(e->arena, staging, part), path) != 0)
-            return cannot_write(path, diag);
-    }
-    return true;
+        parts[index].write(c, out);
 }
 
 static void remove_bundle(Arena *arena, const char *folder, const char *name) {
@@ -272,7 +226,8 @@ static void remove_bundle(Arena *arena, const char *folder, const char *name) {
     }
 }
 
-static void remove_other_bundles(const Emitter *e, const char *folder, Diag *diag) {
+static void remove_other_bundles(const void *context, const char *folder, Diag *diag) {
+    const Emitter *e = &((const Contents *)context)->emitter;
     Strings names = bundles_in(e->arena, folder);
     for (int i = 0; i < names.count; i++)
         if (strcmp(names.items[i], e->name) != 0) {
@@ -282,50 +237,17 @@ static void remove_other_bundles(const Emitter *e, const char *folder, Diag *dia
         }
 }
 
-static bool update_folder(const Contents *c, const char *folder, Diag *diag) {
+static bool publish_parts(const Contents *c, const char *folder, Diag *diag) {
     const Emitter *e = &c->emitter;
-    /* Two compiles into one folder take turns, where the file system has locks. */
-    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock < 0)
-        return cannot_write(folder, diag);
-    flock(lock, LOCK_EX);
-    const char *staging = path_join(e->arena, folder, ".qcc-staging");
-    clear_staging(e->arena, staging);
-    bool ok = write_parts(c, staging, folder, diag) && move_parts(c, staging, folder, diag);
-    if (ok)
-        remove_other_bundles(e, folder, diag);
-    clear_staging(e->arena, staging);
-    close(lock);
-    return ok;
-}
-
-/* The folder is filled under another name, and so appears in one step. */
-static bool create_folder(const Contents *c, const char *folder, Diag *diag) {
-    const Emitter *e = &c->emitter;
-    const char *staging = path_join(e->arena, path_folder(e->arena, folder),
-                                    arena_printf(e->arena, ".qcc-staging-%ld", (long)getpid()));
-    clear_staging(e->arena, staging);
-    bool filled = write_parts(c, staging, folder, diag) && move_parts(c, staging, staging, diag);
-    if (filled && rename(staging, folder) == 0)
-        return true;
-    int cause = errno;
-    remove_bundle(e->arena, staging, e->name);
-    clear_staging(e->arena, staging);
-    errno = cause;
-    /* Another compile may have made the folder meanwhile. */
-    return filled &&
-           (path_is_folder(folder) ? update_folder(c, folder, diag) : cannot_write(folder, diag));
-}
-
-static bool publish(const Contents *c, const char *path, Diag *diag) {
-    Arena *arena = c->emitter.arena;
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    const char *folder = arena_strndup(arena, path, length);
-    if (!path_make_folders(arena, path_folder(arena, folder), diag))
-        return false;
-    return path_is_folder(folder) ? update_folder(c, folder, diag) : create_folder(c, folder, diag);
+    Publication p = {e->arena, diag, .write = write_part, .tidy = remove_other_bundles,
+                     .context = c};
+    FOR_EACH_PART(part) {
+        p.written += is_wanted(c->options, part);
+        if (is_wanted(c->options, part) ||
+            is_ours(e->arena, part_path(e->arena, folder, e->name, part), part))
+            LIST_PUSH(e->arena, &p.names, part_path(e->arena, "", e->name, part));
+    }
+    return publish(&p, folder);
 }
 
 static bool check_port_names(const Nodes *ports, Diag *diag) {
@@ -350,7 +272,7 @@ bool bundle_write(const Graph *g, const BundleOptions *options, Diag *diag) {
                               .target = options->target,
                               .embeds_weights = options->embeds_weights},
                   .options = options};
-    bool ok = c.emitter.schedule && seal(&c, diag) && publish(&c, options->folder, diag);
+    bool ok = c.emitter.schedule && seal(&c, diag) && publish_parts(&c, options->folder, diag);
     arena_free(arena);
     return ok;
 }

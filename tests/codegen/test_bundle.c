@@ -1,17 +1,22 @@
 #include "codegen/bundle.h"
 #include "codegen/c_text.h"
 #include "codegen/executor.h"
+#include "ir/side_file.h"
 #include "qcc/program.h"
 #include "tests/support/folder.h"
 #include "tests/support/sample_graph.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -146,7 +151,7 @@ TEST(another_name_replaces_the_bundle_and_spares_the_rest) {
     assert_string_equal(listing(t, path_join(t->arena, parent, "a")), "b");
     put_text(t, folder, "main.c", "int main(void) {}");
     put_bytes(t, path_join(t->arena, folder, "backup.c"), get_file(t, folder, "first.c"));
-    put_text(t, folder, ".qcc-staging/staged.weights", "left by a killed compile");
+    put_text(t, folder, ".qcc-staging/new/first.weights", "left by a killed compile");
     assert_ok(t, write_sample(t, folder, "next", 2));
     assert_int_equal(t->diag.warnings, 1);
     assert_string_equal(
@@ -197,6 +202,93 @@ TEST(a_failed_write_changes_nothing) {
     assert_memory_equal(get_file(t, folder, "model.weights").data, weights.data, weights.size);
 }
 
+/* These stand in for the C library's, so that any step of a write can go wrong. */
+static struct {
+    int steps_left; /* 0: no mishap */
+    int signal;     /* 0: the disk is full for that step */
+    bool lacks_links;
+} mishap;
+
+static bool step_succeeds(void) {
+    if (!mishap.steps_left || --mishap.steps_left)
+        return true;
+    errno = ENOSPC;
+    return mishap.signal && raise(mishap.signal) == 0;
+}
+
+int rename(const char *old, const char *new) {
+    return step_succeeds() ? renameat(AT_FDCWD, old, AT_FDCWD, new) : -1;
+}
+
+int mkdir(const char *path, mode_t mode) {
+    return step_succeeds() ? mkdirat(AT_FDCWD, path, mode) : -1;
+}
+
+int symlink(const char *from, const char *to) {
+    errno = EPERM;
+    return !mishap.lacks_links && step_succeeds() ? symlinkat(from, AT_FDCWD, to) : -1;
+}
+
+static const char *contents(Fixture *t, const char *folder) {
+    static const char *const names[] = {"model.c",  "model.h",     "model.weights", "model.cmake",
+                                        "model.mk", "report.json", "explain.json",  "mine/notes"};
+    const char *text = "";
+    for (int i = 0; i < COUNT(names); i++)
+        text =
+            arena_printf(t->arena, "%s %" PRIx64, text, bytes_hash(get_file(t, folder, names[i])));
+    return text;
+}
+
+static bool write_second(Fixture *t, const char *folder) {
+    sample_graph(t, 3);
+    return bundle_write(t->g, &(BundleOptions){folder, "model", "{\"qcc\": 2}\n"}, &t->diag);
+}
+
+/* Returns whether the write had that many steps. */
+static bool write_with_mishap(Fixture *t, const char *folder, int step, int signal_number) {
+    pid_t child = fork();
+    if (child == 0) {
+        signal(SIGINT, SIG_DFL);
+        mishap.steps_left = step;
+        mishap.signal = signal_number;
+        write_second(t, folder);
+        _exit(mishap.steps_left == 0);
+    }
+    int status = 0;
+    assert_true(child > 0 && waitpid(child, &status, 0) == child);
+    assert_true(!status || (signal_number ? WTERMSIG(status) == signal_number : WIFEXITED(status)));
+    return status != 0;
+}
+
+TEST(a_bundle_is_whole_wherever_its_write_stops) {
+    const char *folder = temporary_folder(t);
+    put_text(t, folder, "mine/notes", "kept");
+    assert_ok(t, write_second(t, folder));
+    const char *files = listing(t, folder), *second = contents(t, folder);
+    const int signals[] = {SIGKILL, SIGINT, 0};
+    for (int i = 0; i < COUNT(signals); i++) {
+        int kept = 0, replaced = 0;
+        for (int step = 1, struck = true; struck; step++) {
+            assert_ok(t, write_sample(t, folder, "model", 2));
+            assert_string_equal(listing(t, folder), files);
+            const char *first = contents(t, folder);
+            struck = write_with_mishap(t, folder, step, signals[i]);
+            kept += strcmp(contents(t, folder), first) == 0;
+            replaced += strcmp(contents(t, folder), second) == 0;
+            assert_int_equal(kept + replaced, step);
+            if (signals[i] == SIGINT)
+                assert_string_equal(listing(t, folder), files);
+        }
+        assert_true(kept > 1 && replaced > 1);
+    }
+    assert_ok(t, write_sample(t, folder, "model", 2));
+    mishap.lacks_links = true;
+    assert_ok(t, write_second(t, folder));
+    mishap.lacks_links = false;
+    assert_string_equal(contents(t, folder), second);
+    assert_string_equal(listing(t, folder), files);
+}
+
 TEST(floats_read_back_exactly) {
     for (int i = 0; i < 20000; i++) {
         uint32_t bits = (uint32_t)random_int(t, 0, INT32_MAX) * 2 + i % 2;
@@ -212,4 +304,4 @@ TEST(floats_read_back_exactly) {
 TEST_MAIN(CASE(the_c_file_runs_as_the_executor_does), CASE(damaged_and_foreign_weights_are_refused),
           CASE(another_name_replaces_the_bundle_and_spares_the_rest),
           CASE(the_users_files_are_not_overwritten), CASE(a_failed_write_changes_nothing),
-          CASE(floats_read_back_exactly))
+          CASE(a_bundle_is_whole_wherever_its_write_stops), CASE(floats_read_back_exactly))

@@ -46,3 +46,13 @@ add_executable(run-models import/run_models.c)
 set_target_properties(run-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(run-models PRIVATE qcc-compiler qcc-runtime)
 target_compile_definitions(import-operators_page PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")
+
+# tools/fuzz.sh links this with libFuzzer. Any other build only compiles it.
+add_library(qcc-fuzz-readers OBJECT fuzz/readers.c)
+target_link_libraries(qcc-fuzz-readers PUBLIC qcc-compiler)
+if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE qcc-fuzz-readers qcc-compiler qcc-runtime -fsanitize=fuzzer)
+  # With these, clang takes minutes over the unrolled kernels. They keep AddressSanitizer.
+  target_compile_options(qcc-runtime-portable PRIVATE -fno-sanitize=fuzzer-no-link,undefined)
+endif()

@@ -80,6 +80,10 @@ struct QccOperandPanels {
     uint32_t terms[2 * QCC_SIDE]; /* of the rows, then of the columns */
 };
 
+QCC_DEVICE int32_t qcc_dot_chunks(uint4 a, uint4 b, int32_t sum) {
+    return qcc_dp4a(a.w, b.w, qcc_dp4a(a.z, b.z, qcc_dp4a(a.y, b.y, qcc_dp4a(a.x, b.x, sum))));
+}
+
 /* The first threads add a line of the left panel, and the others one of the right. */
 QCC_DEVICE int32_t qcc_add_own_line(QccOperandPanels &panels, int32_t sum) {
     constexpr uint32_t ONES = 0x01010101;

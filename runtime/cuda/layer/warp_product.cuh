@@ -73,25 +73,30 @@ template <int ROWS, int COLUMNS> struct QccFragments {
     }
 };
 
-QCC_DEVICE int32_t qcc_dot_chunks(uint4 a, uint4 b, int32_t sum) {
-    return qcc_dp4a(a.w, b.w, qcc_dp4a(a.z, b.z, qcc_dp4a(a.y, b.y, qcc_dp4a(a.x, b.x, sum))));
-}
-
+/* Half a chunk of each line, since whole ones would not fit in registers beside the largest sums.
+ */
 template <int ROWS, int COLUMNS>
 QCC_DEVICE void qcc_multiply_by_dp4a(QccWarpSums<ROWS, COLUMNS> &sums, const uint8_t *left,
-                                     const uint8_t *right, QccWarpPlace warp, int chunk) {
-    uint4 rows[ROWS / 8];
+                                     const uint8_t *right, QccWarpPlace warp, unsigned depth) {
+    unsigned first_row = qcc_chunk_at(warp.row + qcc_lane_row(0), 0) ^ depth;
+    unsigned first_column = qcc_chunk_at(warp.column + qcc_lane_column(0), 0) ^ depth;
+    /* The lane's other lines differ from its first in bits of their own, and so by a constant. */
+    auto load = [](const uint8_t *panel, unsigned first, unsigned lines_on) {
+        unsigned at = qcc_chunk_at(lines_on, 0);
+        return *(const uint2 *)(panel + (first ^ at % QCC_STEP) + lines_on * QCC_STEP);
+    };
+    uint2 rows[ROWS / 8];
 #pragma unroll
     for (int r = 0; r < ROWS / 8; r++)
-        rows[r] = *(const uint4 *)(left + qcc_chunk_at(warp.row + qcc_lane_row(r), chunk));
+        rows[r] = load(left, first_row, 8 * r);
 #pragma unroll
     for (int c = 0; c < COLUMNS / 4; c++) {
         int run = c / QCC_RUN, i = c % QCC_RUN;
-        uint4 column =
-            *(const uint4 *)(right + qcc_chunk_at(warp.column + qcc_lane_column(run) + i, chunk));
+        uint2 column = load(right, first_column, 32 * run + i);
 #pragma unroll
         for (int r = 0; r < ROWS / 8; r++)
-            sums.at(r, run, i) = qcc_dot_chunks(rows[r], column, sums.at(r, run, i));
+            sums.at(r, run, i) =
+                qcc_dp4a(rows[r].y, column.y, qcc_dp4a(rows[r].x, column.x, sums.at(r, run, i)));
     }
 }
 
@@ -101,15 +106,15 @@ QCC_DEVICE void qcc_multiply_panels(QccWarpSums<ROWS, COLUMNS> &sums, const uint
                                     const uint8_t *right, QccWarpPlace warp) {
     if (qcc_arch() < 75) {
 #pragma unroll 1
-        for (int chunk = 0; chunk < QCC_STEP / QCC_CHUNK; chunk++)
-            qcc_multiply_by_dp4a(sums, left, right, warp, chunk);
-        return;
-    }
+        for (unsigned depth = 0; depth < QCC_STEP; depth += sizeof(uint2))
+            qcc_multiply_by_dp4a(sums, left, right, warp, depth);
+    } else {
 #pragma unroll
-    for (int half = 0; half < 2; half++) {
-        QccFragments<ROWS, COLUMNS> fragments;
-        fragments.load(left, right, warp, half);
-        fragments.multiply(sums);
+        for (int half = 0; half < 2; half++) {
+            QccFragments<ROWS, COLUMNS> fragments;
+            fragments.load(left, right, warp, half);
+            fragments.multiply(sums);
+        }
     }
 }
 

@@ -38,6 +38,6 @@ heading "Test matrix"
 
 heading "Python tests"
 install_python "${requirements[@]}"
-python -m pytest -q "$@"
+python -m pytest -q -n "$(nproc)" --maxprocesses 4 --dist loadfile "$@"
 
 heading "All tests passed in $SECONDS s"

@@ -129,7 +129,7 @@ def run_speed(args: argparse.Namespace) -> None:
 def run_scaling(args: argparse.Namespace) -> None:
     args.engines = ["qcc"]
     rows = [
-        scaling.measure(network, args.settings, args.seconds, args.rounds)
+        scaling.measure(network, args.settings, args.seconds)
         for network in networks(args, tuple(SUITE))
     ]
     publish(args, scaling.table(rows), {"rows": rows})

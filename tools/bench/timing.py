@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -69,22 +69,26 @@ class Worker:
         self.process.communicate()
 
 
-def time_in_turns(
-    variants: Sequence[Variant],
-    inputs: Arrays,
-    threads: int | Sequence[int],
-    seconds: float,
-    rounds: int,
-) -> list[Timing]:
-    """Shares `seconds` among the variants. With no rounds, it only starts them."""
-    counts = [threads] * len(variants) if isinstance(threads, int) else threads
+@contextmanager
+def started(
+    variants: Sequence[Variant], inputs: Arrays, threads: Sequence[int]
+) -> Iterator[list[Worker]]:
+    """Each worker's first answer, its start-up report, is still to be received."""
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         folder = Path(scratch)
         np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
         workers = []
         for i, variant in enumerate(variants):
-            workers.append(Worker(variant, folder / "inputs.npz", counts[i], folder / f"{i}.npy"))
+            workers.append(Worker(variant, folder / "inputs.npz", threads[i], folder / f"{i}.npy"))
             cleanup.callback(workers[-1].close)
+        yield workers
+
+
+def time_in_turns(
+    variants: Sequence[Variant], inputs: Arrays, threads: int, seconds: float, rounds: int
+) -> list[Timing]:
+    """Shares `seconds` among the variants. With no rounds, it only starts them."""
+    with started(variants, inputs, [threads] * len(variants)) as workers:
         starts = [worker.receive() for worker in workers]
         timings = [
             Timing(worker.variant, [], np.load(worker.output), start)

@@ -209,7 +209,7 @@ def test_the_same_model_gives_the_same_bytes(qcc, model, calib, tmp_path):
 
     first = compile_in(tmp_path / "here", {})
     assert compile_in(tmp_path / "elsewhere", {"QCC_ISA": "portable"}) == first
-    assert len(first) == 6
+    assert len(first) == 7
     assert not any(os.fsencode(tmp_path) in data for data in first.values())
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from harness import BUILD, onnxruntime_outputs, sqnr_db
 
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 NORMALISE = ["--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"]
 CROP = ["--resize", 32, "--crop", 24]
 PIXELS = {

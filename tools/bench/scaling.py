@@ -55,7 +55,10 @@ def measure(network: Network, settings: Settings, seconds: float) -> dict[str, A
 
 def table(rows: list[dict[str, Any]]) -> str:
     lines = [
-        [row["network"], *(f"{ratio:.2f}\N{MULTIPLICATION SIGN}" for ratio in row["speed"].values())]
+        [
+            row["network"],
+            *(f"{ratio:.2f}\N{MULTIPLICATION SIGN}" for ratio in row["speed"].values()),
+        ]
         for row in rows
     ]
     return markdown(["network", *SETTINGS], lines)

@@ -18,7 +18,10 @@ bool node_keeps_scales(Arena *arena, const Node *n, const Quant *from, const Qua
     const Type *t = &n->out[0]->type;
     if (t->rank < 1 || !dim_is_constant(t->dim[t->rank - 1]) || !n->desc->channel_map)
         return false;
+    enum { MOST_CHANNELS = 1 << 24 };
     int64_t channels = t->dim[t->rank - 1].value;
+    if (channels > MOST_CHANNELS)
+        return false;
     int *source = NEW_ARRAY(arena, int, channels);
     if ((to->count != 1 && to->count != channels) || !n->desc->channel_map(n, source))
         return false;

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_BYTES = 6, WRITTEN_HEADER_BYTES = 256 };
+enum { MAGIC_BYTES = 6, WRITTEN_HEADER_BYTES = 256, MOST_EMPTY_ROWS = 1 << 16 };
 static const bool big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 const char *shape_text(Arena *arena, int rank, const int64_t *shape) {
@@ -62,11 +62,22 @@ static bool parse_shape(const char *text, Array *array) {
     return true;
 }
 
+static int64_t empty_rows(const Array *array) {
+    int64_t rows = 1;
+    for (int i = 0; i < array->rank && array->shape[i]; i++)
+        rows *= array->shape[i];
+    return rows;
+}
+
 static bool parse_dictionary(const char *dictionary, Array *array, Diag *diag) {
     const char *type = value_of(dictionary, "descr"), *order = value_of(dictionary, "_order");
     array->fortran_order = *order == 'T';
     if (!*type || !*order || !parse_shape(value_of(dictionary, "shape"), array))
         return diag_file_error(diag, array->name, "the .npy header is damaged");
+    /* No bytes back these extents, which would otherwise count as so many samples. */
+    if (!array->elements && empty_rows(array) > MOST_EMPTY_ROWS)
+        return diag_file_error(diag, array->name, "has no elements, in more than %d rows",
+                               MOST_EMPTY_ROWS);
     if (parse_type(type, array))
         return true;
     diag_file_error(diag, array->name, "holds elements of type '%.*s', not plain numbers",

@@ -36,7 +36,7 @@ bool driver_is_exhausted(const Driver *driver) {
 /* A large one stays zeros, which take no memory while nothing writes them. Statistics and scales,
  * which are small, may not be zero. */
 Tensor driver_filler(Driver *driver, Tensor t) {
-    enum { SMALL = 4096 };
+    enum { SMALL = 1 << 15 };
     t = tensor_create(driver->g->arena, t.elem, t.rank, t.shape);
     int64_t count = tensor_elements(&t);
     for (int64_t i = 0; count <= SMALL && i < count; i++)

@@ -19,6 +19,7 @@ from harness import BUILD, ROOT, Qcc
 
 MODEL = Path(__file__).with_name("model.qir")
 LARGEST_SEED = 16 << 10
+NO_OPERATORS = b'node {name: "x" op: "Placeholder"}'
 SAMPLES = np.random.default_rng(0).random((3, 4, 4, 3)) * 9
 
 qcc = Qcc(BUILD / "bin" / "qcc")
@@ -147,7 +148,7 @@ SEEDS = {
     "paddle": lambda: paddle_seeds(pir=False),
     "pir": lambda: paddle_seeds(pir=True),
     "graphdef": lambda: (graph.SerializeToString() for graph in tensorflow_graphs()),
-    "pbtxt": lambda: (str(graph).encode() for graph in tensorflow_graphs()),
+    "pbtxt": lambda: [NO_OPERATORS, *(str(graph).encode() for graph in tensorflow_graphs())],
     "qir": qir_seeds,
     "rules": rules_seeds,
     "npy": lambda: (saved(np.save, array) for array in arrays()),

@@ -237,6 +237,18 @@ def test_a_folder_with_a_paddle_checkpoint(qcc, tmp_path):
     assert "paddle.jit.save" in qcc("info", tmp_path, status=1).stderr
 
 
+def test_an_empty_array_does_not_stand_for_endless_samples(qcc, tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((1 << 50, 0), np.float32))
+    model = write_model(tmp_path, "(float[N,0] x) => (y) { y = Relu(x) }")
+    command = ("compile", model, "--calib", tmp_path / "x.npy", "-o", tmp_path / "b")
+    assert "no elements" in lean(qcc, *command, status=1)
+
+
+def test_a_tensorflow_graph_without_operators(qcc, tmp_path):
+    (tmp_path / "m.pbtxt").write_text('node {name: "x" op: "Placeholder"}')
+    assert "no outputs" in qcc("info", tmp_path / "m.pbtxt", status=1).stderr
+
+
 def test_a_pipe_among_the_samples_is_not_waited_for(qcc, tmp_path):
     os.mkfifo(tmp_path / "x.npy")
     command = ("compile", write_model(tmp_path, RELU), "--calib", tmp_path / "x.npy")

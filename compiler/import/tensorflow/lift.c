@@ -236,6 +236,8 @@ static void bypass_dequantize(Lifter *l, SourceNode *node) {
 
 void tf_lift_quantized(TfGraph *g) {
     Source *source = g->source;
+    if (!source->nodes.count)
+        return;
     Lifter l = {g};
     SourceNode *nodes = source->nodes.items, *end = nodes + source->nodes.count;
     for (SourceNode *node = nodes; node < end; node++)

@@ -81,9 +81,9 @@ def measure(task: Task, peers: Sequence[str], qcc_flags: Mapping[str, Sequence[s
     for label, flags in qcc_flags.items():
         outputs, report = with_qcc.evaluate(trial, flags)
         add("qcc", label, outputs, report["estimated_slowdown"])
-    if task.remedy and list(qcc_flags) == [DEFAULT]:
-        outputs, report = with_qcc.evaluate(trial, task.remedy.split())
-        add(REMEDY, task.remedy, outputs, report["estimated_slowdown"])
+    for remedy in task.remedies if list(qcc_flags) == [DEFAULT] else ():
+        outputs, report = with_qcc.evaluate(trial, remedy.split())
+        add(REMEDY, remedy, outputs, report["estimated_slowdown"])
     for peer in (PEERS[name] for name in peers):
         for label, compute in peer.settings(trial).items():
             try:

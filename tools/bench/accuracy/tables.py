@@ -58,7 +58,8 @@ def remedy_table(rows: Sequence[Row]) -> str:
     lines = [
         [row.network, f"`{result.settings}`", decibels(result), change(result), cost(result)]
         for row in rows
-        if (result := row.best(REMEDY))
+        for result in row.results
+        if result.engine == REMEDY
     ]
     header = ["With a flag", "flag", "SQNR, dB", "change", "lifted layers' cost"]
     return markdown(header, lines) if lines else ""

@@ -32,7 +32,7 @@ class Task:
     graphdef_outputs: tuple[str, ...] = ()  # which that format does not mark
     idle_squeezes: bool = False  # of axes above 1, which Paddle ignores and ONNX refuses
     transformer: bool = False
-    remedy: str = ""  # flags for qcc, where the default loses more than a point
+    remedies: tuple[str, ...] = ()  # flags for qcc, where the default loses more than a point
 
     def source(self) -> Path:
         return CORPUS / self.file if self.file else model_path(self.name)
@@ -72,7 +72,7 @@ TASKS = {
             map_against_float(detections.pnet, 0.9),
             "paddle/mtcnn/PNet.pdmodel",
             idle_squeezes=True,
-            remedy="--min-sqnr 35",
+            remedies=("--max-slowdown 50", "--min-sqnr 35"),
         ),
         Task(
             "textline",
@@ -102,6 +102,7 @@ TASKS = {
             partial(data.unlabelled_photos, "input", stretched(240, 320, scaled(127, 128))),
             map_against_float(detections.ultraface, 0.7),
             "onnx/ultraface_rfb_320.onnx",
+            remedies=("--min-sqnr 56",),
         ),
         Task(
             "yunet",
@@ -116,7 +117,6 @@ TASKS = {
             partial(data.words, "x", text_line(32, 100, 320)),
             words_read(CORPUS / RECOGNISER / "dict.txt"),
             f"{RECOGNISER}/inference.pdmodel",
-            remedy="--min-sqnr 30",
         ),
         Task(
             "ocr_det",

@@ -74,9 +74,9 @@ def settings(trial: Trial) -> dict[str, Callable[[], Outputs]]:
     run = partial(quantized, trial)
     if trial.task.transformer:
         return {
-            "SmoothQuant 0.95": run,
-            "SmoothQuant 0.5": partial(run, alpha=0.5),
-            "SmoothQuant 0.95, min/max ranges": partial(run, "MINMAX"),
+            f"SmoothQuant {alpha}{label}": partial(run, ranges, alpha=alpha)
+            for label, ranges in (("", "MEAN_MINMAX"), (", min/max ranges", "MINMAX"))
+            for alpha in (0.95, 0.5)
         }
     return {
         "mean ranges": run,

@@ -130,6 +130,7 @@ def test_bench_reports_both_sides_and_each_layer(qcc, digits):
     assert "int8" in products[0]["baseline"]["steps"]
 
 
+@pytest.mark.long  # its verdict comes from a clock
 def test_bench_fails_a_product_against_a_relu_and_names_the_layer(qcc, tmp_path):
     def bundle(name, layers):
         nodes = [helper.make_node("Relu", ["x"], ["v0"], "shared")]

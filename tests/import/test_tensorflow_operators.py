@@ -288,4 +288,6 @@ def test_every_row_is_tested():
         "StatefulPartitionedCall",
     }
     assert len(rows) > 100
-    assert rows - tested <= structural
+    # test_tensorflow_quantized.py has these.
+    quantized = {row for row in rows if "quant" in row.lower()}
+    assert rows - tested <= structural | quantized

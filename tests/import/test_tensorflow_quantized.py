@@ -71,6 +71,57 @@ def test_batch_norm_is_lifted(qcc, tmp_path):
     assert_matches(expected, qcc.compile_and_run(tmp_path / "out.pb", inputs))
 
 
+def test_each_eight_bit_operator_is_lifted_to_what_it_stands_for(qcc, tmp_path):
+    inputs = {"a": on_grid(2, 4, 6, 3), "b": on_grid(4, 2, 6, 3).reshape(2, 4, 6, 3)}
+    names = []
+
+    def build():
+        (a, *a_range), (b, *b_range) = (
+            raw.QuantizeV2(
+                input=fed(*x.shape, name=name), min_range=-100 / 64, max_range=155 / 64, T=tf.quint8
+            )
+            for name, x in inputs.items()
+        )
+        both = dict(
+            zip(
+                ("x", "y", "min_x", "max_x", "min_y", "max_y"),
+                (a, b, *a_range, *b_range),
+                strict=True,
+            )
+        )
+        one = {"input": a, "min_input": a_range[0], "max_input": a_range[1]}
+        window = {**one, "ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "VALID"}
+        product, low, high = raw.QuantizedMul(**both)
+        wide = {"input": product, "input_min": low, "input_max": high}
+        least, most = raw.RequantizationRange(**wide)
+        narrow = {
+            "requested_output_min": least,
+            "requested_output_max": most,
+            "out_type": tf.quint8,
+        }
+        mins, maxes = zip(a_range, b_range, strict=True)
+        for result in (
+            raw.QuantizedAdd(**both),
+            raw.QuantizeDownAndShrinkRange(**wide, out_type=tf.quint8),
+            raw.Requantize(**wide, **narrow),
+            raw.QuantizedAvgPool(**window),
+            raw.QuantizedMaxPool(**window),
+            raw.QuantizedResizeBilinear(images=a, size=[8, 9], min=a_range[0], max=a_range[1]),
+            raw.QuantizedConcat(concat_dim=3, values=[a, b], input_mins=mins, input_maxes=maxes),
+            raw.QuantizedReshape(
+                tensor=a, shape=[8, 18], input_min=a_range[0], input_max=a_range[1]
+            ),
+        ):
+            names.append(tf.quantization.dequantize(*result, "MIN_FIRST").op.name)
+
+    graph = graph_of(build)
+    actual = qcc.compile_and_run(
+        save(graph, tmp_path / "g.pb"), inputs, "--outputs", ",".join(names)
+    )
+    for name, expected in tensorflow_outputs(graph, inputs, names).items():
+        assert sqnr_db(expected, actual[name]) > 30, name
+
+
 def test_dequantize_in_each_mode_and_type(qcc, tmp_path):
     codes = {"quint8": np.uint8([0, 1, 77, 255]), "qint8": np.int8([-128, -1, 77, 127])}
     names = []

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,11 @@ def version() -> str:
     return str(openvino.__version__).split("-")[0]
 
 
-def read(network: Network, batch: int) -> Any:
+def read(network: Network, batch: int, converted: bool = False) -> Any:
+    """Converting also folds batch norm and simplifies the graph, which moves NNCF's quantizers."""
     source = network.source()
-    model = openvino.Core().read_model(source / "inference.pdmodel" if source.is_dir() else source)
+    reader = openvino.convert_model if converted else openvino.Core().read_model
+    model = reader(source / "inference.pdmodel" if source.is_dir() else source)
     model.reshape({name: list(array.shape) for name, array in network.inputs(batch).items()})
     return model
 
@@ -39,7 +42,7 @@ def float_output(network: Network) -> NDArray[Any]:
     return np.asarray(np.load(cached(network.cache / "reference.npy", write)))
 
 
-def quantize(network: Network, batch: int, folder: Path) -> None:
+def quantize(network: Network, batch: int, converted: bool, folder: Path) -> None:
     """Shapes are pinned first, which lets OpenVINO fold all shape arithmetic."""
     import nncf
 
@@ -52,11 +55,13 @@ def quantize(network: Network, batch: int, folder: Path) -> None:
     ]  # fmt: skip
     with contextlib.redirect_stdout(sys.stderr):
         model = nncf.quantize(
-            read(network, batch),
+            read(network, batch, converted),
             nncf.Dataset(feeds),
             subset_size=len(feeds),
             target_device=nncf.TargetDevice.CPU,
             model_type=nncf.ModelType.TRANSFORMER if network.transformer else None,
+            # It takes most of the time, and does not bear on the model's speed.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(disable_bias_correction=True),
         )
     folder.mkdir()
     openvino.save_model(model, folder / "model.xml", compress_to_fp16=False)
@@ -64,7 +69,12 @@ def quantize(network: Network, batch: int, folder: Path) -> None:
 
 def variants(network: Network, batch: int, settings: Settings) -> list[Variant]:
     name = f"openvino-{version()}-batch{batch}"
-    folder = cached(network.cache / name, lambda path: quantize(network, batch, path))
+    folders = {
+        way: cached(
+            network.cache / f"{name}{suffix}", partial(quantize, network, batch, bool(suffix))
+        )
+        for way, suffix in (("as read", ""), ("converted", "-converted"))
+    }
     environment = {"ONEDNN_MAX_CPU_ISA": ONEDNN_ISA[settings.isa]} if settings.isa else {}
     # The precision of the layers that stay float.
     precisions = ["f32"]
@@ -74,10 +84,11 @@ def variants(network: Network, batch: int, settings: Settings) -> list[Variant]:
     return [
         Variant(
             "openvino",
-            f"NNCF, rest {precision}",
+            f"NNCF, {way}, rest {precision}",
             str(folder / "model.xml"),
             {"INFERENCE_PRECISION_HINT": precision},
             environment,
         )
+        for way, folder in folders.items()
         for precision in precisions
     ]

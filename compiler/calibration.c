@@ -3,7 +3,7 @@
 #include "codegen/executor.h"
 #include "compiler/checks/checks.h"
 #include "compiler/padding.h"
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 #include "passes/quantize/methods.h"
 #include "passes/quantize/moments.h"
 #include "passes/quantize/roles.h"

@@ -173,7 +173,7 @@ static bool run_passes(Job *job, const Pipeline *pipeline) {
     job->quantize.recipe.without |= job->options->optimization ? 0 : ALL_TECHNIQUES;
     /* What lifting costs is known for qcc's kernels only, so an export lifts only on demand. */
     if (job->options->scheme != SCHEME_OWN && !has_accuracy_target(job->options) &&
-        !job->options->has_max_slowdown)
+        !job->options->max_slowdown.given)
         job->quantize.recipe.without |= TECHNIQUE_LIFTING;
     job->calibration.arena = arena_create();
     job->calibration.samples = &job->samples;
@@ -273,7 +273,7 @@ static bool check_has_samples(const Job *job) {
         options->inspection.stop_after)
         return true;
     if (job->keeps_scales)
-        return !options->has_min_sqnr ||
+        return !options->min_sqnr_db.given ||
                diag_error(diag, "--min-sqnr needs samples to measure on: give --calib DATA");
     diag_error(diag, "INT8 needs samples, unless the model is already quantized");
     diag_note(diag, "give --calib DATA; --calib random serves for timing, and --precision f32 "

@@ -10,6 +10,12 @@
 
 typedef struct DropTarget DropTarget;
 
+/* An option's number, where no value can stand for its absence. */
+typedef struct {
+    bool given;
+    double value;
+} Limit;
+
 typedef struct {
     const char *model;
     ImportOptions import;
@@ -25,9 +31,8 @@ typedef struct {
     int optimization;                 /* 0, 1 or 2 */
     Recipe recipe;
     const char *overrides; /* a file, or NULL */
-    bool has_min_sqnr, has_max_slowdown;
-    double min_sqnr_db;
-    double max_slowdown;    /* in percent */
+    Limit min_sqnr_db;
+    Limit max_slowdown;     /* in percent */
     const DropTarget *drop; /* NULL without --max-drop */
     int threads;            /* 0: all that the process may use */
 
@@ -43,7 +48,7 @@ typedef struct {
 } CompileOptions;
 
 static inline bool has_accuracy_target(const CompileOptions *options) {
-    return options->has_min_sqnr || options->drop;
+    return options->min_sqnr_db.given || options->drop;
 }
 
 /* The command line's exit statuses. */

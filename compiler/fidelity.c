@@ -2,7 +2,7 @@
 
 #include "codegen/executor.h"
 #include "compiler/precision/probes.h"
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 
 #include <math.h>
 

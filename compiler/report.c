@@ -1,11 +1,10 @@
 #include "compiler/report.h"
 
+#include "compiler/json.h"
 #include "compiler/precision/drop.h"
 #include "compiler/precision/precision.h"
 
 #include <math.h>
-
-enum { REPORT_FORMAT_VERSION = 1 };
 
 static int64_t weight_bytes(const Graph *g) {
     int64_t bytes = 0;
@@ -64,30 +63,15 @@ bool report_measure(Report *report, const Precision *p) {
     return true;
 }
 
-/* JSON must be UTF-8, which a model's names need not be. */
-static json_t *text_json(Arena *arena, const char *text) {
-    json_t *json = json_string(text);
-    if (json)
-        return json;
-    char *plain = arena_strdup(arena, text);
-    for (char *c = plain; *c; c++)
-        *c = (unsigned char)*c < 128 ? *c : '?';
-    return json_string(plain);
-}
-
-static json_t *shape_json(Arena *arena, const Type *t, const DimBindings *typical) {
-    json_t *shape = json_array();
-    for (int i = 0; i < t->rank; i++) {
-        Dim d = typical ? dim_of(typical_value(arena, t->dim[i], typical)) : t->dim[i];
-        json_array_append_new(shape, dim_is_constant(d) ? json_integer(d.value)
-                                                        : json_string(dim_text(arena, d)));
-    }
-    return shape;
+static json_t *typical_shape_json(Arena *arena, Type t, const DimBindings *typical) {
+    for (int i = 0; i < t.rank; i++)
+        t.dim[i] = dim_of(typical_value(arena, t.dim[i], typical));
+    return json_of_shape(arena, &t);
 }
 
 static json_t *port_json(Arena *arena, const Port *port) {
-    return json_pack("{so ss so}", "name", text_json(arena, port->name), "type",
-                     elem_names[port->type.elem], "shape", shape_json(arena, &port->type, NULL));
+    return json_pack("{so ss so}", "name", json_of_text(arena, port->name), "type",
+                     elem_names[port->type.elem], "shape", json_of_shape(arena, &port->type));
 }
 
 static json_t *inputs_json(Arena *arena, const Report *report) {
@@ -96,7 +80,7 @@ static json_t *inputs_json(Arena *arena, const Report *report) {
     for (int i = 0; i < ports.count; i++) {
         json_t *port = port_json(arena, &ports.items[i]);
         json_object_set_new(port, "typical_shape",
-                            shape_json(arena, &ports.items[i].type, &report->typical));
+                            typical_shape_json(arena, ports.items[i].type, &report->typical));
         InputRange range = report->input_ranges ? report->input_ranges[i] : (InputRange){0};
         if (range.low < range.high)
             json_object_set_new(port, "calibrated_range", json_pack("[ff]", range.low, range.high));
@@ -106,7 +90,7 @@ static json_t *inputs_json(Arena *arena, const Report *report) {
 }
 
 static json_t *rounded_json(double x) {
-    return isfinite(x) ? json_real(rint(x * 1e4) / 1e4) : json_null();
+    return json_of_number(rint(x * 1e4) / 1e4);
 }
 
 static json_t *channels_json(const ChannelNoise *c) {
@@ -136,19 +120,16 @@ static json_t *outputs_json(Arena *arena, const Report *report) {
 }
 
 static json_t *name_json(Arena *arena, const Node *n) {
-    return text_json(arena, n->sources.count ? n->sources.items[0] : n->desc->name);
+    return json_of_text(arena, n->sources.count ? n->sources.items[0] : n->desc->name);
 }
 
 static json_t *layer_json(Arena *arena, const LayerReport *layer) {
     const Node *n = layer->node;
-    json_t *sources = json_array();
-    for (int i = 0; i < n->sources.count; i++)
-        json_array_append_new(sources, text_json(arena, n->sources.items[i]));
     return json_pack("{so ss ss ss sI so so}", "name", name_json(arena, n), "op", n->desc->name,
                      "precision", layer->is_int8 ? "int8" : "f32", "result",
                      elem_names[n->out[0]->type.elem], "macs", (json_int_t)layer->macs, "reason",
-                     layer->reason ? text_json(arena, layer->reason) : json_null(), "sources",
-                     sources);
+                     json_of_text(arena, layer->reason), "sources",
+                     json_of_texts(arena, n->sources));
 }
 
 static json_t *layers_json(Arena *arena, const Report *report) {
@@ -163,10 +144,10 @@ static json_t *kept_float_json(Arena *arena, const Report *report) {
     FOR_EACH_NODE (n, report->graph)
         if (n->float_reason || n->float_result)
             json_array_append_new(
-                list,
-                json_pack("{so ss ss so}", "name", name_json(arena, n), "op", n->desc->name, "part",
-                          n->float_reason ? "layer" : "result", "reason",
-                          text_json(arena, n->float_reason ? n->float_reason : n->float_result)));
+                list, json_pack("{so ss ss so}", "name", name_json(arena, n), "op", n->desc->name,
+                                "part", n->float_reason ? "layer" : "result", "reason",
+                                json_of_text(arena,
+                                             n->float_reason ? n->float_reason : n->float_result)));
     return list;
 }
 
@@ -201,7 +182,7 @@ const char *report_json(Arena *arena, const Report *report) {
         const char *key;
         json_t *value;
     } fields[] = {
-        {"format_version", json_integer(REPORT_FORMAT_VERSION)},
+        {"format_version", json_integer(REPORT_VERSION)},
         {"qcc", json_string(QCC_VERSION)},
         {"name", json_string(report->name)},
         {"target", json_string(target_names[options->target])},
@@ -229,11 +210,5 @@ const char *report_json(Arena *arena, const Report *report) {
     json_t *root = json_object();
     for (int i = 0; i < COUNT(fields); i++)
         json_object_set_new(root, fields[i].key, fields[i].value);
-    const size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15);
-    size_t size = json_dumpb(root, NULL, 0, flags);
-    char *text = NEW_ARRAY(arena, char, size + 2);
-    json_dumpb(root, text, size, flags);
-    text[size] = '\n';
-    json_decref(root);
-    return text;
+    return json_to_text(arena, root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 }

@@ -8,6 +8,8 @@
 #include "compiler/precision/advice.h"
 #include "compiler/precision/errors.h"
 
+enum { REPORT_VERSION = 1 };
+
 /* A node that multiplies and sums. */
 typedef struct {
     const Node *node;

@@ -1,17 +1,12 @@
 #include "compiler/report.h"
 
 #include "compiler/precision/drop.h"
+#include "compiler/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { MOST_LISTED = 8 };
-
-/* Names come from the model, and must not steer the terminal. */
-static void print_name(const char *name, FILE *stream) {
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        fputc(*c < ' ' || *c == 127 ? '?' : *c, stream);
-}
 
 static void print_size(int64_t bytes, FILE *stream) {
     if (bytes < 1000000)
@@ -24,11 +19,9 @@ static void print_reason(const Node *n, const char *part, const char *reason, in
                          FILE *stream) {
     if (!reason || (*count)++ >= MOST_LISTED)
         return;
-    fprintf(stream, "  float    %s", part);
-    print_name(node_label(n), stream);
-    fputs(": ", stream);
-    print_name(reason, stream);
-    fputc('\n', stream);
+    Arena *arena = n->graph->arena;
+    fprintf(stream, "  float    %s%s: %s\n", part, printable(arena, node_label(n)),
+            printable(arena, reason));
 }
 
 static void print_float_layers(const Report *report, FILE *stream) {
@@ -86,7 +79,7 @@ static void print_fidelity(const Report *report, FILE *stream) {
             fputs("  SQNR     exact    ", stream);
         else
             fprintf(stream, "  SQNR     %4.1f dB  ", output->sqnr_db);
-        print_name(port_name(report->graph->outputs.items[i]), stream);
+        fputs(printable(report->graph->arena, port_name(report->graph->outputs.items[i])), stream);
         if (output->channels.mixed && output->channels.worst > 0)
             fprintf(stream, " (%.1f dB in %s)", noise_to_db(output->channels.worst),
                     worst_channel_text(report, &output->channels));
@@ -120,10 +113,9 @@ static void print_fidelity(const Report *report, FILE *stream) {
 void summary_print(const Report *report, FILE *stream) {
     bool is_float = report->options->float_only;
     const char *onnx = report->options->onnx;
-    fprintf(stream, "%s: %s %s in ", report->name, is_float ? "float" : "INT8",
-            onnx ? "ONNX model" : "bundle");
-    print_name(onnx ? onnx : report->options->folder, stream);
-    fputc('\n', stream);
+    fprintf(stream, "%s: %s %s in %s\n", report->name, is_float ? "float" : "INT8",
+            onnx ? "ONNX model" : "bundle",
+            printable(report->graph->arena, onnx ? onnx : report->options->folder));
     if (!is_float) {
         /* Rounded down, so that 100% means all. */
         fprintf(stream, "  INT8     %d of %d layers, %.1f%% of the multiply-adds\n",
@@ -180,7 +172,7 @@ static void advise(const Report *report, bool missed, Diag *diag) {
                   "-O1, the default, is more accurate than -O0, and lifts layers out of INT8");
     else if (!recipe_uses(&options->recipe, TECHNIQUE_LIFTING))
         diag_note(diag, "--without lifting keeps every layer in INT8");
-    else if (missed && options->has_max_slowdown)
+    else if (missed && options->max_slowdown.given)
         diag_note(diag, "a higher --max-slowdown lets more layers be lifted out of INT8");
     else if (missed && report->errors.count)
         diag_note(diag, "lifting layers out of INT8 did not reach it while a tenth of the "
@@ -201,10 +193,10 @@ bool summary_meets_target(const Report *report, Diag *diag) {
     if (!report->fidelity.outputs)
         return true;
     bool met = true;
-    for (int i = 0; options->has_min_sqnr && i < report->graph->outputs.count; i++)
-        if (fidelity_worst_db(&report->fidelity.outputs[i]) < options->min_sqnr_db)
+    for (int i = 0; options->min_sqnr_db.given && i < report->graph->outputs.count; i++)
+        if (fidelity_worst_db(&report->fidelity.outputs[i]) < options->min_sqnr_db.value)
             met = diag_error(diag, "%s, below --min-sqnr %g; no bundle was written",
-                             describe_output(report, i), options->min_sqnr_db);
+                             describe_output(report, i), options->min_sqnr_db.value);
     if (options->drop && drop_exceeds(options->drop, report->float_score, report->score))
         met = diag_error(diag,
                          "%s falls from %.2f to %.2f points, more than --max-drop %g; no bundle "

@@ -8,11 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-const char *toolchain_path(Arena *arena, const char *name) {
+const char *toolchain_self(Arena *arena) {
     char self[PATH_MAX] = {0};
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        self[0] = '\0';
-    return path_join(arena, path_folder(arena, path_folder(arena, self)), name);
+    return readlink("/proc/self/exe", self, sizeof self - 1) < 0 ? "" : arena_strdup(arena, self);
+}
+
+const char *toolchain_path(Arena *arena, const char *name) {
+    return path_join(arena, path_folder(arena, path_folder(arena, toolchain_self(arena))), name);
 }
 
 const char *toolchain_make_scratch(Arena *arena, Diag *diag) {

@@ -4,6 +4,8 @@
 
 #include "ir/file.h"
 
+/* This executable; empty if that cannot be told. */
+const char *toolchain_self(Arena *arena);
 /* PREFIX/`name`, for the executable PREFIX/bin/qcc. */
 const char *toolchain_path(Arena *arena, const char *name);
 /* A new folder under $TMPDIR, for the caller to remove; NULL on failure. */

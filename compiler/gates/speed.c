@@ -3,7 +3,7 @@
 #include "compiler/gates/speed.h"
 
 #include "compiler/data/array.h"
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 #include "ir/map.h"
 
 #include <stdlib.h>

@@ -192,5 +192,5 @@ const char *explanation_json(Arena *arena, const Report *report, Diag *diag) {
                       "tensor_count", e.schedule->values.count, "steps", steps, "nodes", nodes);
     }
     arena_free(e.arena);
-    return root ? json_to_text(arena, root) : NULL;
+    return root ? json_to_text(arena, root, JSON_FOR_EXPLAINING) : NULL;
 }

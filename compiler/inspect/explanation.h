@@ -3,7 +3,7 @@
 #ifndef QCC_COMPILER_INSPECT_EXPLANATION_H
 #define QCC_COMPILER_INSPECT_EXPLANATION_H
 
-#include "compiler/inspect/json.h"
+#include "compiler/json.h"
 #include "compiler/report.h"
 
 enum { EXPLANATION_VERSION = 1 };

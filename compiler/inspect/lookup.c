@@ -14,17 +14,11 @@ bool explanation_read(Arena *arena, const char *folder, Explanation *e, Diag *di
         diag_note(diag, "`qcc compile MODEL -o DIR` writes it, with the bundle");
         return false;
     }
-    json_error_t error;
-    e->root = json_load_file(e->path, 0, &error);
+    e->root =
+        json_read_versioned(arena, e->path, "a bundle's explanation", EXPLANATION_VERSION, diag);
     if (!e->root)
-        return diag_file_error(diag, e->path, "line %d: %s; compile the model again", error.line,
-                               error.text);
-    long long version = json_integer_value(json_object_get(e->root, "format_version"));
-    if (version > EXPLANATION_VERSION)
-        return diag_file_error(
-            diag, e->path, "has format version %lld, and this qcc reads up to %d; use a newer qcc",
-            version, EXPLANATION_VERSION);
-    return (version > 0 && json_is_array(json_object_get(e->root, "nodes"))) ||
+        return false;
+    return json_is_array(json_object_get(e->root, "nodes")) ||
            diag_file_error(diag, e->path, "does not explain a bundle; compile the model again");
 }
 

@@ -1,6 +1,6 @@
 #include "compiler/inspect/page.h"
 
-#include "compiler/inspect/json.h"
+#include "compiler/json.h"
 #include "ir/changes.h"
 #include "ir/describe.h"
 #include "ir/file.h"
@@ -175,7 +175,8 @@ static const char *figures_json(Arena *arena, const Page *page, const char *path
         }
     return json_to_text(arena,
                         json_pack("{so so so}", "layers", layers_json(arena, report), "histograms",
-                                  histograms_json(arena, page), "stages", stages));
+                                  histograms_json(arena, page), "stages", stages),
+                        JSON_FOR_EXPLAINING);
 }
 
 /* With no '<' in it, no name can end the element or open a comment. */

@@ -50,14 +50,14 @@ static const json_t *find_tensor(Arena *arena, const Runner *r, const char *name
 static bool add_tap(Arena *arena, Runner *r, const json_t *tensor, Diag *diag) {
     const json_t *place = json_object_get(tensor, "place");
     const char *name = json_text_at(tensor, "name");
-    json_int_t index = json_integer_value(json_object_get(place, "tensor"));
+    json_int_t index = json_integer_at(place, "tensor");
     if (index < 0 || index >= r->taps->program->tensor_count)
         return does_not_match(r->taps, diag);
     for (int i = 0; i < r->outputs.count; i++)
         if (strcmp(r->outputs.items[i].name, name) == 0)
             return true;
     const QccTensorDesc *desc = &r->taps->program->tensors[index];
-    r->counted[r->outputs.count] = json_is_true(json_object_get(place, "counted"));
+    r->counted[r->outputs.count] = json_true_at(place, "counted");
     LIST_PUSH(arena, &r->taps->list,
               (Tap){r->outputs.count, (int)index, json_object_get(place, "moves")});
     LIST_PUSH(arena, &r->outputs, (Port){name, {desc->scales ? ELEM_F32 : (Elem)desc->type}});
@@ -89,8 +89,7 @@ bool taps_open(Arena *arena, Runner *r, Strings names, Diag *diag) {
                                "--tap needs a bundle for the CPU; compile it with --target cpu");
     if (!explanation_read(arena, r->path, &taps->explanation, diag))
         return false;
-    if (json_integer_value(json_object_get(taps->explanation.root, "tensor_count")) !=
-        taps->program->tensor_count)
+    if (json_integer_at(taps->explanation.root, "tensor_count") != taps->program->tensor_count)
         return does_not_match(taps, diag);
     r->counted = memcpy(NEW_ARRAY(arena, bool, r->outputs.count + names.count), r->counted,
                         (size_t)r->outputs.count * sizeof *r->counted);
@@ -142,7 +141,7 @@ static bool reshape(const json_t *extents, Tensor *t) {
     int rest = -1;
     for (int i = 0; i < shaped.rank; i++) {
         const json_t *extent = json_array_get(extents, (size_t)i);
-        json_int_t axis = json_integer_value(json_object_get(extent, "axis"));
+        json_int_t axis = json_integer_at(extent, "axis");
         bool copies = json_is_object(extent) && axis >= 0 && axis < t->rank;
         shaped.shape[i] = copies                 ? t->shape[axis]
                           : json_is_null(extent) ? 1

@@ -1,10 +1,10 @@
 #include "compiler/matrix/steps.h"
 #include "compiler/running/bench.h"
 #include "compiler/running/shared_object.h"
+#include "compiler/toolchain.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -32,8 +32,8 @@ const char *cuda_absence(Arena *arena) {
 
 /* Gives the status as waitpid does, or -1. */
 static int run_process(Arena *arena, const Step *step, const char *folder, int out, int err) {
-    char self[PATH_MAX] = {0};
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+    const char *self = toolchain_self(arena);
+    if (!*self)
         return -1;
     char **argv = NEW_ARRAY(arena, char *, step->words.count + 1);
     memcpy(argv, step->words.items, (size_t)step->words.count * sizeof(char *));
@@ -72,7 +72,7 @@ static const char *failure_of(Arena *arena, const Step *step, int status, const 
         return arena_strndup(arena, error + strlen(mark), strcspn(error + strlen(mark), "\n"));
     if (WEXITSTATUS(status))
         return arena_printf(arena, "it exited with %d", WEXITSTATUS(status));
-    json_int_t batch = json_integer_value(json_object_get(step->result, "batch"));
+    json_int_t batch = json_integer_at(step->result, "batch");
     if (batch != step->batch)
         return arena_printf(
             arena,

@@ -1,8 +1,8 @@
 #include "compiler/matrix/matrix.h"
 
-#include "compiler/data/text.h"
+#include "compiler/json.h"
+#include "ir/file.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -190,16 +190,7 @@ static bool check_entry(Reader *r, const Matrix *matrix, const MatrixEntry *entr
 }
 
 static bool read_matrix(Reader *r, json_t *root, Matrix *matrix) {
-    double version = json_number_value(json_object_get(root, "format_version"));
-    if (version > FORMAT_VERSION)
-        return diag_error(r->diag,
-                          "has format version %g, and this qcc reads up to %d; use a newer qcc",
-                          version, FORMAT_VERSION);
     const json_t *models = json_object_get(root, "models");
-    if (version != FORMAT_VERSION)
-        return diag_error(r->diag,
-                          "is not a test matrix: it needs \"format_version\": %d, as a number",
-                          FORMAT_VERSION);
     if (!json_array_size(models))
         return diag_error(
             r->diag, "needs \"models\", a list of objects with a name, model, calib and input");
@@ -223,14 +214,10 @@ static bool read_matrix(Reader *r, json_t *root, Matrix *matrix) {
 
 bool matrix_read(Arena *arena, const char *path, Matrix *matrix, Diag *diag) {
     *matrix = (Matrix){path_folder(arena, path)};
-    const char *text = text_read(arena, path, diag), *outer = diag->file;
-    if (!text)
-        return false;
+    json_t *root = json_read_versioned(arena, path, "a test matrix", FORMAT_VERSION, diag);
+    const char *outer = diag->file;
     diag->file = path;
-    json_error_t error;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
-    bool ok = root ? read_matrix(&(Reader){arena, diag}, root, matrix)
-                   : diag_error(diag, "line %d: %s", error.line, error.text);
+    bool ok = root && read_matrix(&(Reader){arena, diag}, root, matrix);
     json_decref(root);
     diag->file = outer;
     return ok;

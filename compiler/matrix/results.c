@@ -34,14 +34,13 @@ bool step_write_log(Arena *arena, const Step *step, const char *folder, const ch
 }
 
 static json_t *step_json(Arena *arena, const Step *step) {
-    return json_pack("{ss ss ss ss so so ss ss? ss ss sf sO?}", "model", step->entry->name, "step",
+    return json_pack("{ss ss ss ss so so ss so so ss sf sO?}", "model", step->entry->name, "step",
                      step->action, "device", step->device, "precision", step->precision, "threads",
                      step->threads ? json_integer(step->threads) : json_null(), "batch",
                      step->batch ? json_integer(step->batch) : json_null(), "status",
-                     step_status_names[step->status], "reason",
-                     step->reason ? utf8_repair(arena, step->reason) : NULL, "command",
-                     utf8_repair(arena, step->command), "log", step->log, "seconds", step->seconds,
-                     "result", step->result);
+                     step_status_names[step->status], "reason", json_of_text(arena, step->reason),
+                     "command", json_of_text(arena, step->command), "log", step->log, "seconds",
+                     step->seconds, "result", step->result);
 }
 
 bool steps_write_json(Arena *arena, Steps steps, const char *path, Diag *diag) {
@@ -55,9 +54,7 @@ bool steps_write_json(Arena *arena, Steps steps, const char *path, Diag *diag) {
     for (int i = 0; i < steps.count; i++)
         json_array_append_new(list, step_json(arena, steps.items[i]));
     json_object_set_new(root, "steps", list);
-    json_dumpf(root, file.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    json_decref(root);
-    fputc('\n', file.stream);
+    fputs(json_to_text(arena, root, JSON_FOR_RESULTS), file.stream);
     return new_file_commit(&file, diag);
 }
 

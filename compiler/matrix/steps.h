@@ -2,9 +2,8 @@
 #ifndef QCC_COMPILER_MATRIX_STEPS_H
 #define QCC_COMPILER_MATRIX_STEPS_H
 
+#include "compiler/json.h"
 #include "compiler/matrix/matrix.h"
-
-#include <jansson.h>
 
 typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED, STEP_STATUSES } StepStatus;
 

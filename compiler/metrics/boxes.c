@@ -85,7 +85,7 @@ static int64_t category_index(const json_t *categories, const json_t *id) {
     int64_t below = 0;
     bool listed = false;
     for (size_t i = 0; json_is_number(id) && i < json_array_size(categories); i++) {
-        double other = json_number_value(json_object_get(json_array_get(categories, i), "id"));
+        double other = json_number_at(json_array_get(categories, i), "id");
         below += other < json_number_value(id);
         listed |= other == json_number_value(id);
     }

@@ -93,7 +93,7 @@ static bool finish(Scoring *s, json_t *scores) {
     double sqnr = 10 * log10(state->signal / state->noise);
     json_object_set_new(scores, "cosine", json_real(state->sum / (double)s->samples));
     json_object_set_new(scores, "min_cosine", json_real(state->least));
-    json_object_set_new(scores, "sqnr_db", isfinite(sqnr) ? json_real(sqnr) : json_null());
+    json_object_set_new(scores, "sqnr_db", json_of_number(sqnr));
     return true;
 }
 

@@ -50,11 +50,6 @@ static bool add_result(void *context, const Result *result) {
     return e->metric->add(s, result);
 }
 
-json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions *options,
-                        Runner *runner, Dataset *data, Diag *diag) {
-    return metric_score(arena, metric, options, runner, data, &(Scoring){0}, diag);
-}
-
 json_t *metric_score(Arena *arena, const Metric *metric, const MetricOptions *options,
                      Runner *runner, Dataset *data, Scoring *kept, Diag *diag) {
     int output = metric_choose_output(arena, metric, runner, options->output, diag);

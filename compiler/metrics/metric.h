@@ -2,7 +2,11 @@
 #ifndef QCC_COMPILER_METRICS_METRIC_H
 #define QCC_COMPILER_METRICS_METRIC_H
 
+#include "compiler/json.h"
 #include "compiler/running/runner.h"
+
+/* Scoring needs no large batch, and memory grows with it. */
+enum { SCORING_BATCH_LIMIT = 32 };
 
 typedef enum { BOXES_UNSET, BOXES_PHOTO, BOXES_INPUT, BOXES_FRACTION } BoxUnits;
 /* From BOXES_PHOTO on, then NULL. */
@@ -51,10 +55,8 @@ extern const Metric *const metrics[];
 /* The named output, or the first that suits the metric; -1 after an error. */
 int metric_choose_output(Arena *arena, const Metric *metric, const Runner *runner, const char *name,
                          Diag *diag);
-/* Runs all the data. Gives the scores by name, or NULL. */
-json_t *metric_evaluate(Arena *arena, const Metric *metric, const MetricOptions *options,
-                        Runner *runner, Dataset *data, Diag *diag);
-/* The same, and keeps what a comparison with another model needs. */
+/* Runs all the data. Gives the scores by name, or NULL. `kept` gets what a comparison with another
+ * model needs. */
 json_t *metric_score(Arena *arena, const Metric *metric, const MetricOptions *options,
                      Runner *runner, Dataset *data, Scoring *kept, Diag *diag);
 

@@ -2,7 +2,7 @@
 
 #include "compiler/precision/probes.h"
 #include "compiler/precision/twins.h"
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 #include "passes/quantize/roles.h"
 #include "passes/quantize/rounding.h"
 #include "passes/quantize/storage.h"

@@ -7,7 +7,7 @@
 #include "compiler/padding.h"
 #include "compiler/precision/probes.h"
 #include "compiler/precision/tally.h"
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 #include "ir/build.h"
 #include "passes/quantize/roles.h"
 #include "passes/quantize/storage.h"

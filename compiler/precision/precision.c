@@ -21,7 +21,7 @@ static double affordable_runs(const Precision *p, const CostModel *cost) {
 }
 
 static double most_slowdown(const Precision *p) {
-    double percent = p->options->has_max_slowdown      ? p->options->max_slowdown
+    double percent = p->options->max_slowdown.given    ? p->options->max_slowdown.value
                      : has_accuracy_target(p->options) ? INFINITY
                                                        : DEFAULT_SLOWDOWN;
     return percent / 100;
@@ -57,7 +57,7 @@ static bool judge_sqnr(Arena *arena, const Precision *p, const Graph *g, Part pa
     if (!fidelity_measure(arena, p->lifter.g, g, p->samples, part, &fidelity))
         return false;
     for (int i = 0; i < g->outputs.count; i++) {
-        double lacking = p->options->min_sqnr_db - fidelity_worst_db(&fidelity.outputs[i]);
+        double lacking = p->options->min_sqnr_db.value - fidelity_worst_db(&fidelity.outputs[i]);
         v->lacking_db[i] = fmax(v->lacking_db[i], lacking);
         v->holds &= lacking <= 0;
     }
@@ -85,7 +85,7 @@ static bool judge(const Precision *p, const Plan *plan, Standing *v) {
         v->lacking_db[i] = -SQNR_LIMIT_DB;
     Arena *arena = arena_create();
     const Graph *g = build_plan(arena, p, plan);
-    bool ok = g != NULL, by_sqnr = p->options->has_min_sqnr;
+    bool ok = g != NULL, by_sqnr = p->options->min_sqnr_db.given;
     ok = ok && (!by_sqnr || judge_sqnr(arena, p, g, PART_TRIAL, v));
     ok = ok && (!by_sqnr || !v->holds || judge_sqnr(arena, p, g, PART_CHECK, v));
     ok = ok && (!p->options->drop || !v->holds || judge_drop(p, g, v));

@@ -1,19 +1,17 @@
 /* Reads a bundle's report.json. */
 #include "compiler/running/runner.h"
 
-#include "ir/file.h"
+#include "compiler/json.h"
+#include "compiler/report.h"
 
 #include <string.h>
-
-enum { FORMAT_VERSION = 1 };
 
 bool is_bundle(Arena *arena, const char *path) {
     return path_is_file(path_join(arena, path, "report.json"));
 }
 
 static const char *text_at(Arena *arena, const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return arena_strdup(arena, text ? text : "");
+    return arena_strdup(arena, json_text_at(object, key));
 }
 
 static bool read_port(Arena *arena, const json_t *json, Port *port, DimBindings *typical) {
@@ -50,15 +48,9 @@ static bool read_ports(Arena *arena, const json_t *list, Ports *ports, DimBindin
 }
 
 static const char *read_fields(Arena *arena, const json_t *report, Runner *r, Diag *diag) {
-    long long version = json_integer_value(json_object_get(report, "format_version"));
-    if (version > FORMAT_VERSION) {
-        diag_error(diag, "has format version %lld, and this qcc reads up to %d; use a newer qcc",
-                   version, FORMAT_VERSION);
-        return NULL;
-    }
     const char *name = text_at(arena, report, "name");
     const json_t *outputs = json_object_get(report, "outputs");
-    if (version < 1 || !*name || strchr(name, '/') ||
+    if (!*name || strchr(name, '/') ||
         !read_ports(arena, json_object_get(report, "inputs"), &r->inputs, &r->typical) ||
         !read_ports(arena, outputs, &r->outputs, &r->typical)) {
         diag_error(diag, "is not the report of a bundle; compile the model again");
@@ -81,7 +73,7 @@ static const char *read_fields(Arena *arena, const json_t *report, Runner *r, Di
     }
     r->target = *target ? (Target)attr_choice(target_names, target) : TARGET_CPU;
     r->precision = text_at(arena, report, "precision");
-    r->timing_only = json_is_true(json_object_get(report, "timing_only"));
+    r->timing_only = json_true_at(report, "timing_only");
     json_t *preprocess = json_object_get(report, "preprocess");
     return preprocess_from_json(arena, preprocess, &r->preprocess, diag) ? name : NULL;
 }
@@ -95,14 +87,11 @@ const char *runner_read_report(Arena *arena, Runner *runner, Diag *diag) {
         diag_note(diag, "a bundle is the folder that `qcc compile MODEL -o DIR` writes");
         return NULL;
     }
-    const char *outer = diag->file, *name = NULL;
+    const char *outer = diag->file;
     diag->file = path_join(arena, runner->path, "report.json");
-    json_error_t error;
-    json_t *report = json_load_file(diag->file, 0, &error);
-    if (report)
-        name = read_fields(arena, report, runner, diag);
-    else
-        diag_error(diag, "line %d: %s", error.line, error.text);
+    json_t *report =
+        json_read_versioned(arena, diag->file, "the report of a bundle", REPORT_VERSION, diag);
+    const char *name = report ? read_fields(arena, report, runner, diag) : NULL;
     json_decref(report);
     diag->file = outer;
     return name;

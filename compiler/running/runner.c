@@ -1,8 +1,8 @@
 #include "compiler/running/runner.h"
 
 #include "compiler/inspect/taps.h"
-#include "compiler/progress.h"
 #include "compiler/running/shared_object.h"
+#include "compiler/terminal.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -13,13 +13,14 @@ static void print_profile(Arena *arena, const json_t *steps) {
            "algorithm", "name");
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
-        double rate = number_at(step, "gmacs_per_second"),
-               of_peak = number_at(step, "share_of_peak");
-        printf("%9.4f %5.1f%% %8s %8s  %-12s %-16s %s\n", number_at(step, "ms"),
-               100 * number_at(step, "share"), rate > 0 ? arena_printf(arena, "%.1f", rate) : "",
+        double rate = json_number_at(step, "gmacs_per_second"),
+               of_peak = json_number_at(step, "share_of_peak");
+        printf("%9.4f %5.1f%% %8s %8s  %-12s %-16s %s\n", json_number_at(step, "ms"),
+               100 * json_number_at(step, "share"),
+               rate > 0 ? arena_printf(arena, "%.1f", rate) : "",
                of_peak > 0 ? arena_printf(arena, "%.0f%%", 100 * of_peak) : "",
-               text_at(step, "kernel"), text_at(step, "algorithm"),
-               printable(arena, text_at(step, "name")));
+               json_text_at(step, "kernel"), json_text_at(step, "algorithm"),
+               printable(arena, json_text_at(step, "name")));
     }
     putchar('\n');
 }
@@ -35,13 +36,14 @@ static void print_times(Arena *arena, json_t *result) {
             printf("%s%lld", i ? "x" : "", (long long)json_integer_value(json_array_get(shape, i)));
         putchar('\n');
     }
-    printf("setting  %s, %s, batch %.0f, threads %.0f\n", text_at(result, "precision"),
-           text_at(result, "isa"), number_at(result, "batch"), number_at(result, "threads"));
+    printf("setting  %s, %s, batch %.0f, threads %.0f\n", json_text_at(result, "precision"),
+           json_text_at(result, "isa"), json_number_at(result, "batch"),
+           json_number_at(result, "threads"));
     printf("median   %.4g ms over %.0f runs (80%% of them from %.4g to %.4g)\n",
-           number_at(result, "median_ms"), number_at(result, "runs"), number_at(result, "p10_ms"),
-           number_at(result, "p90_ms"));
-    printf("min      %.4g ms\nrate     %.1f items a second\n", number_at(result, "min_ms"),
-           number_at(result, "items_per_second"));
+           json_number_at(result, "median_ms"), json_number_at(result, "runs"),
+           json_number_at(result, "p10_ms"), json_number_at(result, "p90_ms"));
+    printf("min      %.4g ms\nrate     %.1f items a second\n", json_number_at(result, "min_ms"),
+           json_number_at(result, "items_per_second"));
 }
 
 static json_t *steps_json(const StepTimes *side) {
@@ -116,9 +118,9 @@ static Outcome report_comparison(const Arguments *a, Bench *benches[SIDES],
                                  const SpeedComparison *c, double tolerance) {
     json_t *result = comparison_json(benches, c, tolerance);
     if (a->json) {
-        print_json(result);
+        print_json(a->arena, result);
     } else {
-        double baseline_ms = number_at(json_object_get(result, "baseline"), "median_ms");
+        double baseline_ms = json_number_at(json_object_get(result, "baseline"), "median_ms");
         print_times(a->arena, result);
         printf("baseline %.4g ms\nchange   %+.1f%% (99%% interval %+.1f%% to %+.1f%%, from %d "
                "rounds)\n"
@@ -183,7 +185,7 @@ static Outcome bench(Arguments *a) {
     if (!result)
         return OUTCOME_FAILED;
     if (a->json)
-        print_json(json_incref(result));
+        print_json(a->arena, json_incref(result));
     else
         print_times(a->arena, result);
     json_decref(result);

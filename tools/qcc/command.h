@@ -5,14 +5,9 @@
 #include "compiler/metrics/metric.h"
 #include "compiler/precision/drop.h"
 #include "compiler/running/bench.h"
+#include "compiler/terminal.h"
 
 typedef struct Command Command;
-
-/* An option's number, where no value can stand for its absence. */
-typedef struct {
-    bool given;
-    double value;
-} Limit;
 
 typedef struct {
     Arena *arena;
@@ -90,8 +85,9 @@ bool adopt_statistics(Arguments *a);
 /* run.c. The data of --input, prepared as the runner remembers where no flag says otherwise. */
 Dataset *open_data(Arguments *a, const Runner *runner);
 
-/* options.c */
+/* arguments.c */
 Outcome arguments_parse(Arguments *a, int argc, char **argv);
+/* options.c */
 void options_print(const Command *command, FILE *stream);
 
 /* man_page.c */
@@ -106,11 +102,7 @@ const Metric *chosen_metric(const Arguments *a);
 Outcome usage_error(const Arguments *a, const char *format, ...) DIAG_FORMAT(2);
 /* As in "; did you mean 'run'?", or empty if none of `known` is close. */
 const char *suggestion(Arena *arena, const char *word, const Strings *known);
-/* Replaces control characters, which a name from a model may hold. */
-const char *printable(Arena *arena, const char *text);
-double number_at(const json_t *object, const char *key);
-const char *text_at(const json_t *object, const char *key);
 /* Takes the reference. */
-void print_json(json_t *json);
+void print_json(Arena *arena, json_t *json);
 
 #endif

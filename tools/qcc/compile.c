@@ -64,7 +64,6 @@ static bool settle_data_options(Arguments *a) {
 }
 
 static Outcome set_drop_target(Arguments *a) {
-    enum { BATCH_LIMIT = 32 };
     const MetricOptions *s = &a->scoring;
     DropTarget *drop = &a->drop;
     if (!a->max_drop.given && s->output)
@@ -84,7 +83,7 @@ static Outcome set_drop_target(Arguments *a) {
     drop->data = a->data;
     drop->data.path = path ? path : a->data.path;
     drop->data.max_samples = path ? 0 : a->data.max_samples;
-    drop->data.batch_limit = BATCH_LIMIT;
+    drop->data.batch_limit = SCORING_BATCH_LIMIT;
     drop->scoring = *s;
     drop->scoring.partial = drop->data.max_samples > 0;
     drop->metric = chosen_metric(a);

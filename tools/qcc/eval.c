@@ -7,8 +7,7 @@
 
 #include <inttypes.h>
 
-/* Scoring needs no large batch, and memory grows with it. */
-enum { BATCH_LIMIT = 32, DEFAULT_TOLERANCE_POINTS = 1, SAMPLES_NAMED = 3 };
+enum { DEFAULT_TOLERANCE_POINTS = 1, SAMPLES_NAMED = 3 };
 
 typedef struct {
     const Metric *metric;
@@ -41,7 +40,7 @@ static bool open_side_data(Evaluation *e, int side) {
     Arguments *a = &e->arguments[side];
     const Runner *other = &e->runners[(side + 1) % e->sides];
     a->data.preprocess = &a->preprocess;
-    a->data.batch_limit = BATCH_LIMIT;
+    a->data.batch_limit = SCORING_BATCH_LIMIT;
     if (e->sides == SIDES && !a->data.batch)
         a->data.batch = fixed_batch(other);
     if (e->runners[side].executor) {
@@ -147,7 +146,8 @@ static void print_result(const Evaluation *e, const Arguments *a) {
     if (e->scores[CANDIDATE])
         print_scores(a->arena, e->scores[CANDIDATE]);
     if (e->scores[BASELINE]) {
-        printf("%-21s %.4f\n", "baseline", number_at(e->scores[BASELINE], e->metric->main_score));
+        printf("%-21s %.4f\n", "baseline",
+               json_number_at(e->scores[BASELINE], e->metric->main_score));
         printf("%-21s %+.2f points of %s (95%% interval %+.2f to %+.2f)\n", "change",
                100 * c->gain.value, e->metric->main_score, 100 * c->gain.low, 100 * c->gain.high);
         if (!e->metric->rescore)
@@ -236,7 +236,7 @@ static Outcome eval(Arguments *a) {
     Outcome outcome = OUTCOME_FAILED;
     if (open_sides(&e, a) && measure(&e, a)) {
         if (a->json)
-            print_json(result_json(&e, a));
+            print_json(a->arena, result_json(&e, a));
         else
             print_result(&e, a);
         outcome = judge(&e, a);

@@ -43,28 +43,24 @@ static void print_values(Arena *arena, const char *role, const json_t *values) {
     for (size_t i = 0; i < json_array_size(values); i++) {
         const json_t *v = json_array_get(values, i);
         const char *name = json_text_at(v, "name");
-        print_row(arena,
-                  arena_printf(arena, "%s %d", role,
-                               (int)json_integer_value(json_object_get(v, "index"))),
+        print_row(arena, arena_printf(arena, "%s %d", role, (int)json_integer_at(v, "index")),
                   arena_printf(arena, "%s%s",
-                               json_is_true(json_object_get(v, "constant")) ? "constant "
-                               : *name ? arena_printf(arena, "'%s' ", name)
-                                       : "",
+                               json_true_at(v, "constant") ? "constant "
+                               : *name                     ? arena_printf(arena, "'%s' ", name)
+                                                           : "",
                                json_text_at(v, "type")));
     }
 }
 
 static void print_error(Arena *arena, const json_t *error) {
     const json_t *accumulated = json_object_get(error, "accumulated_db");
-    const char *text =
-        arena_printf(arena, "%.1f dB alone", json_number_value(json_object_get(error, "local_db")));
+    const char *text = arena_printf(arena, "%.1f dB alone", json_number_at(error, "local_db"));
     if (json_is_number(accumulated))
         text = arena_printf(arena, "%s, %.1f dB accumulated", text, json_number_value(accumulated));
-    print_row(
-        arena, json_is_true(json_object_get(error, "storage")) ? "SQNR of storing" : "SQNR",
-        arena_printf(arena, "%s; %.1f%% of the outputs' noise%s", text,
-                     100 * json_number_value(json_object_get(error, "share")),
-                     json_is_true(json_object_get(error, "lifted")) ? ", had it been INT8" : ""));
+    print_row(arena, json_true_at(error, "storage") ? "SQNR of storing" : "SQNR",
+              arena_printf(arena, "%s; %.1f%% of the outputs' noise%s", text,
+                           100 * json_number_at(error, "share"),
+                           json_true_at(error, "lifted") ? ", had it been INT8" : ""));
 }
 
 static void print_step(Arena *arena, int index, const json_t *step) {
@@ -129,7 +125,7 @@ static Outcome explain(Arguments *a) {
                                 : NULL;
     const json_t *steps = json_object_get(e.root, "steps");
     if (node && a->json)
-        print_json(whole_node(node, steps));
+        print_json(a->arena, whole_node(node, steps));
     else if (node)
         print_node(a->arena, node, steps);
     json_decref(e.root);

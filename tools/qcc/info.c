@@ -6,21 +6,14 @@
 
 #include <inttypes.h>
 
-static json_t *dim_json(Arena *arena, Dim d) {
-    return dim_is_constant(d) ? json_integer(d.value) : json_string(dim_text(arena, d));
-}
-
 static json_t *ports_json(Arena *arena, Ports ports) {
     json_t *list = json_array();
     for (int i = 0; i < ports.count; i++) {
         const Type *t = &ports.items[i].type;
         bool known = t->rank != RANK_UNKNOWN;
-        json_t *shape = known ? json_array() : json_null();
-        for (int axis = 0; axis < t->rank; axis++)
-            json_array_append_new(shape, dim_json(arena, t->dim[axis]));
-        json_array_append_new(list, json_pack("{ss ss? so}", "name",
-                                              utf8_repair(arena, ports.items[i].name), "type",
-                                              known ? elem_names[t->elem] : NULL, "shape", shape));
+        json_array_append_new(
+            list, json_pack("{ss ss? so}", "name", utf8_repair(arena, ports.items[i].name), "type",
+                            known ? elem_names[t->elem] : NULL, "shape", json_of_shape(arena, t)));
     }
     return list;
 }
@@ -89,7 +82,7 @@ static Outcome info(Arguments *a) {
         diag_warning(a->diag, "the weights are missing: %s", model.missing);
     Inventory inventory = inventory_take(a->arena, model.graph);
     if (a->json)
-        print_json(info_json(a->arena, &model, &inventory));
+        print_json(a->arena, info_json(a->arena, &model, &inventory));
     else
         print_info(a->arena, &model, &inventory);
     return OUTCOME_DONE;

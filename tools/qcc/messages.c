@@ -32,24 +32,6 @@ const char *suggestion(Arena *arena, const char *word, const Strings *known) {
     return best ? arena_printf(arena, "; did you mean '%s'?", best) : "";
 }
 
-const char *printable(Arena *arena, const char *text) {
-    char *copy = arena_strdup(arena, text);
-    for (char *c = copy; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == 0x7f)
-            *c = '?';
-    return copy;
-}
-
-double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
-const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-void print_json(json_t *json) {
-    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    putchar('\n');
-    json_decref(json);
+void print_json(Arena *arena, json_t *json) {
+    fputs(json_to_text(arena, json, JSON_FOR_RESULTS), stdout);
 }

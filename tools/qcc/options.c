@@ -58,20 +58,11 @@ static const char *set_seconds(Arguments *a, const Option *o, const char *value)
                                                                        : "a number of seconds";
 }
 
-static const char *set_min_sqnr(Arguments *a, const Option *o, const char *value) {
-    a->compile.has_min_sqnr = true;
-    return text_to_number(value, &FIELD(double)) ? NULL : "a number of decibels";
-}
-
-static bool parse_percentage(const Arguments *a, const char *value, double *percent) {
+static const char *set_percentage(Arguments *a, const Option *o, const char *value) {
     size_t length = strlen(value);
     value = arena_strndup(a->arena, value, length - (length && value[length - 1] == '%'));
-    return text_to_number(value, percent) && *percent >= 0;
-}
-
-static const char *set_tolerance(Arguments *a, const Option *o, const char *value) {
     Limit *limit = &FIELD(Limit);
-    limit->given = parse_percentage(a, value, &limit->value);
+    limit->given = text_to_number(value, &limit->value) && limit->value >= 0;
     return limit->given ? NULL : "a percentage, as in 5 or 0.5";
 }
 
@@ -79,11 +70,6 @@ static const char *set_decibels(Arguments *a, const Option *o, const char *value
     Limit *limit = &FIELD(Limit);
     limit->given = text_to_number(value, &limit->value);
     return limit->given ? NULL : "a number of decibels";
-}
-
-static const char *set_max_slowdown(Arguments *a, const Option *o, const char *value) {
-    a->compile.has_max_slowdown = true;
-    return parse_percentage(a, value, &FIELD(double)) ? NULL : "a percentage, as in 20";
 }
 
 /* Counted from 1, or 0 if it is none of the choices. */
@@ -115,7 +101,7 @@ static const char *set_method(Arguments *a, const Option *o, const char *value) 
     return FIELD(const RangeMethod *) ? NULL : names;
 }
 
-static const char *set_percent(Arguments *a, const Option *o, const char *value) {
+static const char *set_percentile(Arguments *a, const Option *o, const char *value) {
     bool ok = text_to_number(value, &FIELD(double)) && FIELD(double) >= 50 && FIELD(double) <= 100;
     return ok ? NULL : "a number from 50 to 100, as in 99.99";
 }
@@ -187,11 +173,11 @@ const Option option_table[] = {
     {"-O1", NULL, PASSES, set_level, 0, "the default: both tuned, and the worst layers lifted"},
     {"-O2", NULL, PASSES, set_level, 0, "searches longer for the layers to lift"},
     {"--ranges", "METHOD", PASSES, set_method, AT(compile.recipe.method), "headroom (default), minmax, absmax, average, percentile, kl, mse"},
-    {"--percentile", "P", PASSES, set_percent, AT(compile.recipe.percentile), "for --ranges percentile; default: 99.999"},
+    {"--percentile", "P", PASSES, set_percentile, AT(compile.recipe.percentile), "for --ranges percentile; default: 99.999"},
     {"--without", "A,B", PASSES, add_techniques, AT(compile.recipe.without), "leave out " TECHNIQUES},
-    {"--min-sqnr", "DB", COMPILE | EXPORT, set_min_sqnr, AT(compile.min_sqnr_db), "lift layers until each output has this; else exit with 3"},
-    {"--max-drop", "POINTS", COMPILE, set_tolerance, AT(max_drop), "likewise for the loss of --metric on --labels"},
-    {"--max-slowdown", "PERCENT", PASSES, set_max_slowdown, AT(compile.max_slowdown), "the time that lifting may add; default: 5, or any for a target"},
+    {"--min-sqnr", "DB", COMPILE | EXPORT, set_decibels, AT(compile.min_sqnr_db), "lift layers until each output has this; else exit with 3"},
+    {"--max-drop", "POINTS", COMPILE, set_percentage, AT(max_drop), "likewise for the loss of --metric on --labels"},
+    {"--max-slowdown", "PERCENT", PASSES, set_percentage, AT(compile.max_slowdown), "the time that lifting may add; default: 5, or any for a target"},
     {"--overrides", "FILE", PASSES, set_text, AT(compile.overrides), "pin layers to float or INT8"},
     {"--max-samples", "N", DATA, set_count, AT(data.max_samples), "use only the first N samples"},
     {"--batch", "N", DATA | BENCH, set_count, AT(batch), "samples in one run, where the model leaves it free"},
@@ -201,9 +187,9 @@ const Option option_table[] = {
     {"--runs", "N", BENCH, set_count, AT(runs), "measure this many runs instead"},
     {"--profile", NULL, BENCH, set_switch, AT(bench.profile), "time each step too"},
     {"--baseline", "DIR", BENCH, set_text, AT(baseline), "time this bundle too, and exit with 3 on a slowdown"},
-    {"--tolerance", "PERCENT", BENCH, set_tolerance, AT(tolerance), "the slowdown that passes; default: 5"},
+    {"--tolerance", "PERCENT", BENCH, set_percentage, AT(tolerance), "the slowdown that passes; default: 5"},
     {"--baseline", "DIR|MODEL", EVAL, set_text, AT(baseline), "run this too, and exit with 3 on a loss"},
-    {"--tolerance", "POINTS", EVAL, set_tolerance, AT(tolerance), "the loss that passes; default: 1"},
+    {"--tolerance", "POINTS", EVAL, set_percentage, AT(tolerance), "the loss that passes; default: 1"},
     {"--min-sqnr", "DB", EVAL, set_decibels, AT(least_sqnr_db), "of each output against the baseline's; needs no labels"},
     {"-o", "DIR", TEST, set_text, AT(destination), "for logs, reports and bundles; default: test-results"},
     {"--models", "A,B", TEST, add_list, AT(only_models), "test only these"},
@@ -293,94 +279,4 @@ void options_print(const Command *command, FILE *stream) {
             fprintf(stream, "  %s %-*s %s\n", o->name, COLUMN - (int)strlen(o->name),
                     o->value ? o->value : "", o->help);
     }
-}
-
-static const Option *find_option(const Arguments *a, const char *name) {
-    Strings known = {0};
-    bool of_another = false;
-    for (const Option *o = option_table; o->name; o++) {
-        bool applies = o->set && o->commands & a->command->bit, same = strcmp(o->name, name) == 0;
-        if (applies && same)
-            return o;
-        if (applies)
-            LIST_PUSH(a->arena, &known, o->name);
-        of_another |= same;
-    }
-    usage_error(a, "%s option '%s'%s",
-                of_another ? arena_printf(a->arena, "%s takes no", a->command->name) : "unknown",
-                name, suggestion(a->arena, name, &known));
-    return NULL;
-}
-
-/* Takes argv[*at] and, where it is the option's value, the word after it. */
-static bool parse_option(Arguments *a, int argc, char **argv, int *at, Options *given) {
-    const char *word = argv[*at], *value = strchr(word, '=');
-    const Option *o = find_option(a, arena_strndup(a->arena, word, strcspn(word, "=")));
-    if (!o)
-        return false;
-    LIST_PUSH(a->arena, given, o);
-    if (value)
-        value++;
-    else if (o->value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0 &&
-             strcmp(argv[*at + 1], "-o") != 0)
-        value = argv[++*at];
-    const char *expected = NULL;
-    if (!value != !o->value)
-        usage_error(a, "%s %s%s", o->name,
-                    value ? "takes no value" : "needs a value: ", value ? "" : o->value);
-    else if ((expected = o->set(a, o, value)))
-        usage_error(a, "%s takes %s, not '%s'", o->name, expected, value);
-    return !value == !o->value && !expected;
-}
-
-static bool parse_words(Arguments *a, int argc, char **argv, Options *given) {
-    bool options_ended = false;
-    for (int i = 0; i < argc && !a->help; i++) {
-        if (!options_ended && strcmp(argv[i], "--") == 0) {
-            options_ended = true;
-        } else if (!options_ended && argv[i][0] == '-' && argv[i][1]) {
-            if (!parse_option(a, argc, argv, &i, given))
-                return false;
-        } else if (a->path && a->command->bit == EXPLAIN) {
-            if (a->node) {
-                usage_error(a, "explain takes one NODE, but got '%s' and '%s'", a->node, argv[i]);
-                return false;
-            }
-            a->node = argv[i];
-        } else if (a->path && !strstr(a->command->operand, "...")) {
-            usage_error(a, "%s takes one %s, but got '%s' and '%s'", a->command->name,
-                        a->command->operand, a->path, argv[i]);
-            return false;
-        } else {
-            a->path = argv[i];
-            LIST_PUSH(a->arena, &a->operands, argv[i]);
-        }
-    }
-    return true;
-}
-
-Outcome arguments_parse(Arguments *a, int argc, char **argv) {
-    Options settled = {0};
-    if (!parse_words(a, argc, argv, &settled))
-        return OUTCOME_USAGE;
-    for (int i = a->option_files.count - 1; i >= 0 && !a->help; i--)
-        if (!options_file_apply(a, a->option_files.items[i], &settled))
-            return OUTCOME_FAILED;
-    if (a->compile.depfile_target && !a->compile.depfile)
-        return usage_error(a, "--depfile-target goes with --depfile FILE");
-    Recipe *recipe = &a->compile.recipe;
-    const RangeMethod *by_percentile = range_method_find("percentile");
-    recipe->method = recipe->percentile > 0 && !recipe->method ? by_percentile : recipe->method;
-    if (recipe->percentile > 0 && recipe->method != by_percentile)
-        return usage_error(a, "--percentile goes with --ranges percentile, not %s",
-                           recipe->method->name);
-    a->compile.model = a->path;
-    a->compile.threads = (int)a->threads;
-    a->compile.inspection.out = stdout;
-    a->data.batch = a->bench.batch = (int)a->batch;
-    a->data.preprocess = a->bench.preprocess = &a->preprocess;
-    a->bench.runs = (int)a->runs;
-    a->scoring.boxes = (BoxUnits)a->boxes;
-    a->scoring.partial = a->data.max_samples > 0;
-    return OUTCOME_DONE;
 }

@@ -1,7 +1,7 @@
 /* --options FILE.json: an object whose keys are the names of options, without their dashes. */
 #include "tools/qcc/options.h"
 
-#include "compiler/data/text.h"
+#include "ir/file.h"
 
 #include <string.h>
 
@@ -81,18 +81,6 @@ static bool set_value(Arguments *a, const Option *o, const json_t *json) {
     return option_repeats(o) || set_text(a, o, joined);
 }
 
-static bool check_version(const json_t *root, Diag *diag) {
-    double version = number_at(root, "format_version");
-    if (version > FORMAT_VERSION)
-        return diag_error(diag,
-                          "has format version %g, and this qcc reads up to %d; use a newer qcc",
-                          version, FORMAT_VERSION);
-    return version == FORMAT_VERSION ||
-           diag_error(diag,
-                      "is not a file of options: it needs \"format_version\": %d, as a number",
-                      FORMAT_VERSION);
-}
-
 static bool apply_keys(Arguments *a, json_t *root, Options *settled) {
     Options own = {0};
     const char *key;
@@ -117,14 +105,10 @@ static bool apply_keys(Arguments *a, json_t *root, Options *settled) {
 }
 
 bool options_file_apply(Arguments *a, const char *path, Options *settled) {
-    const char *text = text_read(a->arena, path, a->diag);
-    if (!text)
-        return false;
+    json_t *root =
+        json_read_versioned(a->arena, path, "a file of options", FORMAT_VERSION, a->diag);
     a->diag->file = path;
-    json_error_t error;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
-    bool ok = root ? check_version(root, a->diag) && apply_keys(a, root, settled)
-                   : diag_error(a->diag, "line %d: %s", error.line, error.text);
+    bool ok = root && apply_keys(a, root, settled);
     json_decref(root);
     a->diag->file = NULL;
     return ok;

@@ -110,14 +110,15 @@ static const Step *find_step(const Test *t, const Step *row, const char *precisi
 static const char *cell(Arena *arena, const Step *step, const char *key) {
     if (!step || step->status != STEP_PASSED)
         return step ? step_status_names[step->status] : "-";
-    return arena_printf(arena, "%.1f", number_at(step->result, key));
+    return arena_printf(arena, "%.1f", json_number_at(step->result, key));
 }
 
 static const char *speedup(Arena *arena, const Step *f32, const Step *int8) {
     if (!f32 || !int8 || f32->status != STEP_PASSED || int8->status != STEP_PASSED)
         return "-";
     return arena_printf(arena, "%.2fx",
-                        number_at(f32->result, "median_ms") / number_at(int8->result, "median_ms"));
+                        json_number_at(f32->result, "median_ms") /
+                            json_number_at(int8->result, "median_ms"));
 }
 
 static void print_table(const Test *t) {

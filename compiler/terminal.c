@@ -1,7 +1,15 @@
-#include "compiler/progress.h"
+#include "compiler/terminal.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+
+const char *printable(Arena *arena, const char *text) {
+    char *copy = arena_strdup(arena, text);
+    for (char *c = copy; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = '?';
+    return copy;
+}
 
 void progress_show(const Diag *diag, const char *what, int64_t done, int64_t total) {
     static const char bar[] = "##############################";

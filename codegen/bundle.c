@@ -210,12 +210,13 @@ static bool seal(Contents *c, Diag *diag) {
     return true;
 }
 
-static void write_part(const void *context, int index, FILE *out) {
+static bool write_part(const void *context, int index, FILE *out) {
     const Contents *c = context;
     if (parts[index].emit)
         parts[index].emit(&c->emitter, out);
     else
         parts[index].write(c, out);
+    return true;
 }
 
 static void remove_bundle(Arena *arena, const char *folder, const char *name) {

@@ -16,8 +16,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define STAGING ".qcc-staging"
-
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
 static volatile sig_atomic_t pending_signal;
 
@@ -42,12 +40,19 @@ static bool cannot_write(const Publication *p, const char *path) {
     return diag_file_error(p->diag, path, "cannot write: %s", strerror(errno));
 }
 
-static bool write_file(const Publication *p, int index, const char *path) {
-    FILE *out = fopen(path, "wb");
+static bool make_subfolder(const Publication *p, const char *folder, const char *name) {
+    return !strchr(name, '/') ||
+           mkdir(path_folder(p->arena, path_join(p->arena, folder, name)), 0777) == 0 ||
+           errno == EEXIST;
+}
+
+static bool write_file(const Publication *p, int index, const char *staging) {
+    const char *name = p->names.items[index];
+    FILE *out =
+        make_subfolder(p, staging, name) ? fopen(path_join(p->arena, staging, name), "wb") : NULL;
     if (!out)
         return false;
-    p->write(p->context, index, out);
-    bool written = !ferror(out);
+    bool written = p->write(p->context, index, out) && !ferror(out);
     return fclose(out) == 0 && written;
 }
 
@@ -55,7 +60,7 @@ static bool write_files(const Publication *p, const char *staging, const char *f
     if (mkdir(staging, 0777) != 0)
         return cannot_write(p, folder);
     for (int i = 0; i < p->written && !pending_signal; i++)
-        if (!write_file(p, i, path_join(p->arena, staging, p->names.items[i])))
+        if (!write_file(p, i, staging))
             return cannot_write(p, path_join(p->arena, folder, p->names.items[i]));
     return !pending_signal;
 }
@@ -63,11 +68,13 @@ static bool write_files(const Publication *p, const char *staging, const char *f
 /* A path under the folder's staging folder. `name` may be empty. */
 static const char *staged(const Publication *p, const char *folder, const char *part,
                           const char *name) {
-    return arena_printf(p->arena, "%s/" STAGING "/%s%s%s", folder, part, *name ? "/" : "", name);
+    return arena_printf(p->arena, "%s/" PUBLISH_STAGING "/%s%s%s", folder, part, *name ? "/" : "",
+                        name);
 }
 
 static const char *link_target(const Publication *p, const char *name) {
-    return arena_printf(p->arena, STAGING "/live/%s", name);
+    return arena_printf(p->arena, "%s" PUBLISH_STAGING "/live/%s", strchr(name, '/') ? "../" : "",
+                        name);
 }
 
 /* Makes `path` a link to `target` in one step. */
@@ -86,19 +93,34 @@ static bool settle_link(const Publication *p, const char *folder, const char *na
            (errno == ENOENT && unlink(path) == 0) || cannot_write(p, path);
 }
 
-/* Leaves plain files with what the names give now. It also mends what a killed process left. */
-static bool settle(const Publication *p, const char *folder) {
-    DIR *listing = opendir(folder);
+static bool is_staged_folder(const Publication *p, const char *folder, const char *name) {
+    return path_is_folder(staged(p, folder, "new", name)) ||
+           path_is_folder(staged(p, folder, "old", name));
+}
+
+/* `part` is a subfolder, or empty. */
+static bool settle_links(const Publication *p, const char *folder, const char *part) {
+    const char *path = path_join(p->arena, folder, part);
+    DIR *listing = opendir(path);
     if (!listing)
-        return cannot_write(p, folder);
+        return errno == ENOTDIR || cannot_write(p, path);
     Strings names = {0};
     for (const struct dirent *entry; (entry = readdir(listing));)
-        LIST_PUSH(p->arena, &names, arena_strdup(p->arena, entry->d_name));
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            LIST_PUSH(p->arena, &names, path_join(p->arena, part, entry->d_name));
     closedir(listing);
     for (int i = 0; i < names.count; i++)
-        if (!settle_link(p, folder, names.items[i]))
+        if (is_staged_folder(p, folder, names.items[i]) ? !settle_links(p, folder, names.items[i])
+                                                        : !settle_link(p, folder, names.items[i]))
             return false;
-    path_remove_tree(path_join(p->arena, folder, STAGING));
+    return true;
+}
+
+/* Leaves plain files with what the names give now. It also mends what a killed process left. */
+static bool settle(const Publication *p, const char *folder) {
+    if (!settle_links(p, folder, ""))
+        return false;
+    path_remove_tree(path_join(p->arena, folder, PUBLISH_STAGING));
     return true;
 }
 
@@ -108,6 +130,8 @@ static bool keep_old_files(const Publication *p, const char *folder) {
         return false;
     for (int i = 0; i < p->names.count; i++) {
         const char *name = p->names.items[i];
+        if (!make_subfolder(p, staged(p, folder, "old", ""), name))
+            return false;
         if (linkat(AT_FDCWD, path_join(p->arena, folder, name), AT_FDCWD,
                    staged(p, folder, "old", name), AT_SYMLINK_FOLLOW) != 0 &&
             errno != ENOENT)
@@ -122,6 +146,8 @@ static bool switch_files(const Publication *p, const char *folder) {
         return cannot_write(p, folder);
     for (int i = 0; i < p->names.count; i++) {
         const char *name = p->names.items[i], *path = path_join(p->arena, folder, name);
+        if (!make_subfolder(p, folder, name))
+            return cannot_write(p, path);
         bool done = has_links        ? relink(p, folder, path, link_target(p, name))
                     : i < p->written ? rename(staged(p, folder, "new", name), path) == 0
                                      : unlink(path) == 0;
@@ -135,7 +161,7 @@ static bool switch_files(const Publication *p, const char *folder) {
 static bool replace_files(const Publication *p, const char *folder) {
     if (!settle(p, folder))
         return false;
-    if (mkdir(path_join(p->arena, folder, STAGING), 0777) != 0)
+    if (mkdir(path_join(p->arena, folder, PUBLISH_STAGING), 0777) != 0)
         return cannot_write(p, folder);
     bool switched = write_files(p, staged(p, folder, "new", ""), folder) && switch_files(p, folder);
     if (!settle(p, folder) || !switched)
@@ -159,7 +185,7 @@ static bool update_folder(const Publication *p, const char *folder) {
 
 static bool create_folder(const Publication *p, const char *folder) {
     const char *staging = path_join(p->arena, path_folder(p->arena, folder),
-                                    arena_printf(p->arena, STAGING "-%ld", (long)getpid()));
+                                    arena_printf(p->arena, PUBLISH_STAGING "-%ld", (long)getpid()));
     defer_signals(true);
     path_remove_tree(staging);
     bool filled = write_files(p, staging, folder);

@@ -6,13 +6,18 @@
 #include "ir/arena.h"
 #include "ir/diag.h"
 
+/* No file may take this name. */
+#define PUBLISH_STAGING ".qcc-staging"
+
 typedef struct {
     Arena *arena;
     Diag *diag;
-    /* Where the file system has no links, the files are replaced one by one in this order. */
+    /* Each may lie in a subfolder, one deep. Where the file system has no links, the files are
+     * replaced one by one in this order. */
     Strings names;
     int written; /* that many of them come first; the rest are removed */
-    void (*write)(const void *context, int index, FILE *out);
+    /* False, with errno set, after a failure other than the stream's own. */
+    bool (*write)(const void *context, int index, FILE *out);
     /* Runs once the files are in a folder that existed, before another process gets its turn. */
     void (*tidy)(const void *context, const char *folder, Diag *diag);
     const void *context;

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -81,6 +83,10 @@ bool new_file_open(Arena *arena, const char *path, NewFile *file, Diag *diag) {
     /* Renaming onto /dev/stdout or a pipe would replace it. */
     struct stat status;
     bool direct = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    /* A link is written through, not replaced. */
+    char real[PATH_MAX];
+    if (!direct && lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(path, real))
+        path = arena_strdup(arena, real);
     *file = (NewFile){.path = path};
     if (!direct)
         file->temporary = arena_printf(arena, "%s.%ld.tmp", path, (long)getpid());

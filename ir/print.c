@@ -5,6 +5,7 @@
 #include "ir/side_file.h"
 #include "ir/spelling.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -193,6 +194,9 @@ static bool write_qir(Printer *p, const Graph *g, const char *path) {
     if (owns_side)
         p->side = side_file_create(p->arena, TEXT(p, "%s.data", path));
     fputs(print_graph(p, g), file.stream);
+    /* The earlier text needs its side file until the new one is safely on the disk. */
+    if (!p->failed && (fflush(file.stream) != 0 || ferror(file.stream)))
+        p->failed = !diag_file_error(p->diag, path, "cannot write: %s", strerror(errno));
     if (!p->failed && (!owns_side || side_file_finish(p->side, p->diag)))
         return new_file_commit(&file, p->diag);
     if (owns_side)

@@ -3,8 +3,12 @@
 #include "ir/file.h"
 #include "ir/picture.h"
 #include "ir/print.h"
+#include "ir/spelling.h"
 #include "passes/pass.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -19,6 +23,7 @@ struct PassRunner {
     PassOptions options;
     Inspection inspection;
     SideFile *side; /* NULL without dumps */
+    Map dumped;     /* the names of the .qir files */
     int stage;
     bool stopped;
     LIST(Timing) timings;
@@ -62,12 +67,31 @@ static void print_if_listed(const PassRunner *r, Strings names, const char *when
     fflush(out);
 }
 
-static bool dump(const PassRunner *r, const char *stage) {
+static bool dump(PassRunner *r, const char *stage) {
     Arena *arena = r->g->arena;
     const char *stem =
         path_join(arena, r->inspection.dump_dir, arena_printf(arena, "%02d-%s", r->stage, stage));
-    return graph_write_qir(r->g, arena_printf(arena, "%s.qir", stem), r->side, r->g->diag) &&
+    const char *qir = arena_printf(arena, "%s.qir", stem);
+    map_put(arena, &r->dumped, path_base(qir), r);
+    return graph_write_qir(r->g, qir, r->side, r->g->diag) &&
            stage_write_picture(r->g, &r->inspection.focus, arena_printf(arena, "%s.dot", stem));
+}
+
+/* They would pass for this run's, but are not removed: one may be edited, or be the very input. */
+static void warn_of_other_dumps(const PassRunner *r) {
+    Strings others = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(r->inspection.dump_dir, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (fnmatch("[0-9][0-9]-*.qir", name, 0) == 0 && !map_get(&r->dumped, name))
+            LIST_PUSH(r->g->arena, &others, arena_strdup(r->g->arena, name));
+        free(entries[i]);
+    }
+    free((void *)entries);
+    if (others.count)
+        diag_warning(r->g->diag, "%s also holds stages that are not from this run: %s",
+                     r->inspection.dump_dir, joined_text(r->g->arena, others, ", "));
 }
 
 static bool is_last_stage(const PassRunner *r, const char *stage) {
@@ -163,5 +187,7 @@ static void print_times(const PassRunner *r, FILE *stream) {
 bool pass_runner_finish(PassRunner *r) {
     if (r->inspection.time_passes && r->g->diag->stream)
         print_times(r, r->g->diag->stream);
+    if (r->side)
+        warn_of_other_dumps(r);
     return !r->side || side_file_finish(r->side, r->g->diag);
 }

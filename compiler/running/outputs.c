@@ -1,8 +1,10 @@
 #include "compiler/running/outputs.h"
 
+#include "codegen/publish.h"
 #include "compiler/data/array.h"
 #include "compiler/data/folder.h"
 #include "compiler/data/text.h"
+#include "compiler/json.h"
 #include "ir/map.h"
 
 #include <errno.h>
@@ -13,13 +15,15 @@
 
 enum { INDEX_VERSION = 1 };
 
+static const char INDEX[] = "index.json";
+
 typedef struct {
     int64_t begin, end;
 } Interval;
 
 typedef struct {
     const char *stem;
-    FILE *stream;        /* STEM.npy in the staging folder: a header, then every piece */
+    FILE *spool;         /* the data of every piece, in a file without a name */
     LIST(Tensor) pieces; /* one for each feed, without data */
     int64_t rows;
     bool split; /* the pieces cannot be joined */
@@ -33,22 +37,34 @@ typedef struct {
     Interval *rows; /* for each output */
 } Origin;
 
+/* A .npy file to write. */
+typedef struct {
+    Tensor tensor; /* without data */
+    FILE *spool;
+    off_t offset;
+} Extract;
+
 struct OutputWriter {
     Arena *arena;
     Diag *diag;
     const Ports *ports;
-    const char *folder, *staging;
+    const char *folder;
     bool made_folder;
     Output *outputs;
     LIST(Origin) origins;
     int64_t feeds;
-    Map earlier; /* the files that the index of an earlier run lists */
+    Map earlier; /* the files that the index of an earlier run lists, until they are replaced */
+
+    /* For the commit. */
+    LIST(Extract) extracts;
+    const char *index;
 };
 
 /* A name that needs no change has first claim on its file; those that collide get a number. */
 static void choose_stems(OutputWriter *w) {
     Map taken = {0};
-    map_put(w->arena, &taken, "index.json", w);
+    map_put(w->arena, &taken, INDEX, w);
+    map_put(w->arena, &taken, PUBLISH_STAGING, w);
     for (int round = 0; round < 3; round++)
         for (int i = 0; i < w->ports->count; i++) {
             const char *name = w->ports->items[i].name, *safe = path_safe_name(w->arena, name);
@@ -66,17 +82,52 @@ static void choose_stems(OutputWriter *w) {
         }
 }
 
-static const char *npy_path(const OutputWriter *w, const char *folder, const Output *o) {
-    return arena_printf(w->arena, "%s.npy", path_join(w->arena, folder, o->stem));
-}
-
 static const char *piece_name(const OutputWriter *w, const Output *o, int64_t feed) {
     int digits = snprintf(NULL, 0, "%" PRId64, w->feeds - 1);
     return arena_printf(w->arena, "%s/%0*" PRId64 ".npy", o->stem, digits < 3 ? 3 : digits, feed);
 }
 
-static bool cannot_write(const OutputWriter *w, const char *path) {
-    return diag_file_error(w->diag, path, "cannot write: %s", strerror(errno));
+static bool cannot_write(const OutputWriter *w) {
+    return diag_file_error(w->diag, w->folder, "cannot write: %s", strerror(errno));
+}
+
+/* On the outputs' own disk, which has to hold them anyway. */
+static bool open_spool(const OutputWriter *w, Output *o) {
+    char *path = arena_printf(w->arena, "%s/.qcc-XXXXXX", w->folder);
+    int file = mkstemp(path);
+    if (file < 0)
+        return cannot_write(w);
+    unlink(path);
+    o->spool = fdopen(file, "w+b");
+    return o->spool || cannot_write(w);
+}
+
+static void note_earlier(OutputWriter *w, const json_t *name) {
+    if (json_is_string(name))
+        map_put(w->arena, &w->earlier, arena_strdup(w->arena, json_string_value(name)), w);
+}
+
+static bool read_earlier_index(OutputWriter *w) {
+    const char *path = path_join(w->arena, w->folder, INDEX), *key;
+    if (access(path, F_OK) != 0)
+        return true;
+    json_t *index = json_read_versioned(w->arena, path, "an index", INDEX_VERSION, &(Diag){0}),
+           *value;
+    json_t *outputs = json_object_get(index, "outputs"), *files = json_object_get(index, "files");
+    bool is_ours = json_is_object(outputs) && json_is_array(files);
+    json_object_foreach(outputs, key, value) {
+        note_earlier(w, value);
+    }
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        json_object_foreach(json_object_get(json_array_get(files, i), "pieces"), key, value) {
+            for (size_t k = 0; k < json_array_size(value); k++)
+                note_earlier(w, json_array_get(value, k));
+        }
+    }
+    json_decref(index);
+    return is_ours || diag_file_error(w->diag, path,
+                                      "is in the outputs' way, and this qcc did not write it; move "
+                                      "it, or choose another folder");
 }
 
 OutputWriter *outputs_open(Arena *arena, const Runner *runner, const char *folder, Diag *diag) {
@@ -84,21 +135,12 @@ OutputWriter *outputs_open(Arena *arena, const Runner *runner, const char *folde
     *w = (OutputWriter){arena, diag, &runner->outputs, folder,
                         .made_folder = !path_is_folder(folder)};
     w->outputs = NEW_ARRAY(arena, Output, runner->outputs.count);
-    if (!path_make_folders(arena, folder, diag))
-        return NULL;
     choose_stems(w);
-    w->staging = mkdtemp(arena_printf(arena, "%s/.qcc-XXXXXX", folder));
-    bool ok = w->staging != NULL;
-    for (int i = 0; ok && i < w->ports->count; i++) {
-        Output *o = &w->outputs[i];
-        o->stream = fopen(npy_path(w, w->staging, o), "w+b");
-        ok = o->stream != NULL;
-        if (ok)
-            npy_write_header(o->stream, &(Tensor){0});
-    }
+    bool ok = path_make_folders(arena, folder, diag) && read_earlier_index(w);
+    for (int i = 0; ok && i < w->ports->count; i++)
+        ok = open_spool(w, &w->outputs[i]);
     if (ok)
         return w;
-    cannot_write(w, folder);
     outputs_close(w);
     return NULL;
 }
@@ -122,7 +164,7 @@ static void add_piece(OutputWriter *w, Output *o, const Feed *feed, Tensor t,
         o->warned = true;
     }
     if (tensor_bytes(&t))
-        fwrite(t.data, 1, tensor_bytes(&t), o->stream);
+        fwrite(t.data, 1, tensor_bytes(&t), o->spool);
     t.data = NULL;
     o->split |= o->pieces.count && !joins(o->pieces.items, &t);
     o->rows += t.rank ? t.shape[0] : 1;
@@ -138,8 +180,8 @@ bool outputs_add(OutputWriter *w, const Result *result) {
         starts[i] = result_row_starts(result, i);
         before[i] = w->outputs[i].rows;
         add_piece(w, &w->outputs[i], feed, result->outputs[i], starts[i]);
-        if (ferror(w->outputs[i].stream))
-            return cannot_write(w, w->folder);
+        if (fflush(w->outputs[i].spool) != 0 || ferror(w->outputs[i].spool))
+            return cannot_write(w);
     }
     for (int s = 0; s < feed->samples; s++) {
         bool is_new =
@@ -169,38 +211,6 @@ static Tensor joined(const Output *o) {
     return t;
 }
 
-static bool stage_piece(OutputWriter *w, const Output *o, int index) {
-    NewFile file;
-    if (!new_file_open(w->arena, path_join(w->arena, w->staging, piece_name(w, o, index)), &file,
-                       w->diag))
-        return false;
-    Arena *scratch = arena_create();
-    const Tensor *piece = &o->pieces.items[index];
-    Tensor t = tensor_create(scratch, piece->elem, piece->rank, piece->shape);
-    bool ok = fread(t.data, 1, tensor_bytes(&t), o->stream) == tensor_bytes(&t);
-    npy_write(file.stream, &t);
-    arena_free(scratch);
-    return new_file_commit(&file, w->diag) && (ok || cannot_write(w, w->folder));
-}
-
-static bool stage(OutputWriter *w, Output *o) {
-    Tensor whole = joined(o);
-    if (fseek(o->stream, 0, SEEK_SET) != 0)
-        return cannot_write(w, w->folder);
-    npy_write_header(o->stream, &whole);
-    if (fflush(o->stream) != 0)
-        return cannot_write(w, w->folder);
-    if (o->split && !path_make_folders(w->arena, path_join(w->arena, w->staging, o->stem), w->diag))
-        return false;
-    for (int i = 0; o->split && i < o->pieces.count; i++)
-        if (!stage_piece(w, o, i))
-            return false;
-    const char *file = npy_path(w, w->folder, o), *folder = path_join(w->arena, w->folder, o->stem);
-    if (o->split ? path_is_file(folder) : path_is_folder(file))
-        return diag_file_error(w->diag, o->split ? folder : file, "is in the way of an output");
-    return true;
-}
-
 static json_t *interval_json(Interval interval) {
     return json_pack("[II]", (json_int_t)interval.begin, (json_int_t)interval.end);
 }
@@ -223,10 +233,7 @@ static const char *shown_name(const OutputWriter *w, const Output *o) {
     return arena_printf(w->arena, "%s%s", o->stem, o->split ? "/" : ".npy");
 }
 
-static bool stage_index(const OutputWriter *w) {
-    NewFile file;
-    if (!new_file_open(w->arena, path_join(w->arena, w->staging, "index.json"), &file, w->diag))
-        return false;
+static const char *index_text(const OutputWriter *w) {
     json_t *outputs = json_object(), *files = json_array();
     for (int i = 0; i < w->ports->count; i++)
         json_object_set_new(outputs, utf8_repair(w->arena, w->ports->items[i].name),
@@ -235,86 +242,95 @@ static bool stage_index(const OutputWriter *w) {
         json_array_append_new(files, origin_json(w, &w->origins.items[i]));
     json_t *index = json_pack("{si so so}", "format_version", INDEX_VERSION, "outputs", outputs,
                               "files", files);
-    json_dumpf(index, file.stream, JSON_INDENT(1));
-    fputc('\n', file.stream);
-    json_decref(index);
-    return new_file_commit(&file, w->diag);
+    return json_to_text(w->arena, index, JSON_INDENT(1));
 }
 
-static void note_earlier(OutputWriter *w, const json_t *name) {
-    if (json_is_string(name))
-        map_put(w->arena, &w->earlier, arena_strdup(w->arena, json_string_value(name)), w);
-}
-
-static void read_earlier_index(OutputWriter *w) {
-    const char *path = path_join(w->arena, w->folder, "index.json"), *key;
-    json_t *index = path_is_file(path) ? json_load_file(path, 0, NULL) : NULL, *value;
-    json_object_foreach(json_object_get(index, "outputs"), key, value) {
-        note_earlier(w, value);
+static bool add_extracts(OutputWriter *w, const Output *o, Strings *names) {
+    const char *path = path_join(w->arena, w->folder, o->split ? o->stem : shown_name(w, o));
+    if (o->split ? path_is_file(path) : path_is_folder(path))
+        return diag_file_error(w->diag, path, "is in the way of an output");
+    off_t offset = 0;
+    for (int i = 0; i < (o->split ? o->pieces.count : 1); i++) {
+        Extract extract = {o->split ? o->pieces.items[i] : joined(o), o->spool, offset};
+        offset += (off_t)tensor_bytes(&extract.tensor);
+        LIST_PUSH(w->arena, &w->extracts, extract);
+        LIST_PUSH(w->arena, names, o->split ? piece_name(w, o, i) : shown_name(w, o));
     }
-    const json_t *files = json_object_get(index, "files");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        json_object_foreach(json_object_get(json_array_get(files, i), "pieces"), key, value) {
-            for (size_t k = 0; k < json_array_size(value); k++)
-                note_earlier(w, json_array_get(value, k));
-        }
-    }
-    json_decref(index);
+    return true;
 }
 
-static void remove_if_earlier(const OutputWriter *w, const char *name) {
-    if (map_get(&w->earlier, name))
-        remove(path_join(w->arena, w->folder, name));
+static void add_if_stale(const OutputWriter *w, const char *name, Strings *names) {
+    if (map_get(&w->earlier, name) && path_is_file(path_join(w->arena, w->folder, name)))
+        LIST_PUSH(w->arena, names, name);
 }
 
-/* What an earlier run left for this output in its other form would pass for a result. */
-static bool remove_earlier(const OutputWriter *w, const Output *o) {
-    const char *folder = path_join(w->arena, w->folder, o->stem);
-    Strings paths = {0};
-    if (path_is_folder(folder) && !folder_list(w->arena, folder, &paths, w->diag))
-        return false;
+/* What an earlier run left for this output under other names would pass for a result. */
+static void add_stale_files(const OutputWriter *w, const Output *o, Strings *names) {
+    Strings paths;
+    folder_list(w->arena, path_join(w->arena, w->folder, o->stem), &paths, &(Diag){0});
     for (int i = 0; i < paths.count; i++)
-        remove_if_earlier(w, path_join(w->arena, o->stem, path_base(paths.items[i])));
-    remove_if_earlier(w, arena_printf(w->arena, "%s%s", o->stem, o->split ? ".npy" : "/"));
-    return !o->split || path_make_folders(w->arena, folder, w->diag);
+        add_if_stale(w, path_join(w->arena, o->stem, path_base(paths.items[i])), names);
+    add_if_stale(w, arena_printf(w->arena, "%s.npy", o->stem), names);
 }
 
-static bool publish(const OutputWriter *w, const char *name) {
-    const char *path = path_join(w->arena, w->folder, name);
-    return rename(path_join(w->arena, w->staging, name), path) == 0 || cannot_write(w, path);
-}
-
-static bool publish_output(const OutputWriter *w, const Output *o, FILE *summary) {
-    bool ok = remove_earlier(w, o) && (o->split || publish(w, shown_name(w, o)));
-    for (int i = 0; ok && o->split && i < o->pieces.count; i++)
-        ok = publish(w, piece_name(w, o, i));
-    Tensor whole = joined(o);
-    Type type = tensor_type(&whole);
-    if (ok && summary)
-        fprintf(summary, "%s  %s\n", path_join(w->arena, w->folder, shown_name(w, o)),
-                o->split ? arena_printf(w->arena, "%d arrays", o->pieces.count)
-                         : type_text(w->arena, &type));
+static bool write_file(const void *context, int index, FILE *out) {
+    const OutputWriter *w = context;
+    if (index == w->extracts.count)
+        return fputs(w->index, out) >= 0;
+    const Extract *extract = &w->extracts.items[index];
+    npy_write_header(out, &extract->tensor);
+    char buffer[1 << 16];
+    bool ok = fseeko(extract->spool, extract->offset, SEEK_SET) == 0;
+    for (size_t left = tensor_bytes(&extract->tensor); ok && left;) {
+        size_t size = left < sizeof buffer ? left : sizeof buffer;
+        ok = fread(buffer, size, 1, extract->spool) == 1 && fwrite(buffer, size, 1, out) == 1;
+        left -= size;
+    }
     return ok;
 }
 
+static void remove_emptied_folders(const void *context, const char *folder, Diag *diag) {
+    (void)diag;
+    const OutputWriter *w = context;
+    for (const Output *o = w->outputs; o < w->outputs + w->ports->count; o++)
+        if (map_get(&w->earlier, arena_printf(w->arena, "%s/", o->stem)))
+            rmdir(path_join(w->arena, folder, o->stem));
+}
+
+static void print_output(const OutputWriter *w, const Output *o, FILE *summary) {
+    Tensor whole = joined(o);
+    Type type = tensor_type(&whole);
+    fprintf(summary, "%s  %s\n", path_join(w->arena, w->folder, shown_name(w, o)),
+            o->split ? arena_printf(w->arena, "%d arrays", o->pieces.count)
+                     : type_text(w->arena, &type));
+}
+
 bool outputs_commit(OutputWriter *w, FILE *summary) {
-    read_earlier_index(w);
-    bool ok = stage_index(w);
-    for (int i = 0; ok && i < w->ports->count; i++)
-        ok = stage(w, &w->outputs[i]);
-    for (int i = 0; ok && i < w->ports->count; i++)
-        ok = publish_output(w, &w->outputs[i], summary);
-    return ok && publish(w, "index.json");
+    Publication p = {w->arena, w->diag, .write = write_file, .tidy = remove_emptied_folders,
+                     .context = w};
+    for (int i = 0; i < w->ports->count; i++)
+        if (!add_extracts(w, &w->outputs[i], &p.names))
+            return false;
+    w->index = index_text(w);
+    LIST_PUSH(w->arena, &p.names, INDEX);
+    p.written = p.names.count;
+    for (int i = 0; i < p.written; i++)
+        map_put(w->arena, &w->earlier, p.names.items[i], NULL);
+    for (int i = 0; i < w->ports->count; i++)
+        add_stale_files(w, &w->outputs[i], &p.names);
+    if (!publish(&p, w->folder))
+        return false;
+    for (int i = 0; summary && i < w->ports->count; i++)
+        print_output(w, &w->outputs[i], summary);
+    return true;
 }
 
 void outputs_close(OutputWriter *w) {
     if (!w)
         return;
     for (int i = 0; i < w->ports->count; i++)
-        if (w->outputs[i].stream)
-            fclose(w->outputs[i].stream);
-    if (w->staging)
-        path_remove_tree(w->staging);
+        if (w->outputs[i].spool)
+            fclose(w->outputs[i].spool);
     if (w->made_folder)
         rmdir(w->folder); /* fails, as it should, once there are results in it */
 }

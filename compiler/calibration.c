@@ -9,7 +9,6 @@
 #include "passes/quantize/roles.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 typedef struct {
     const Samples *samples;
@@ -75,10 +74,7 @@ static bool run_part(Observer *o, const Graph *g, Part part, Shard shard) {
 }
 
 static StatisticsOrigin model_origin(const Calibration *c, const Graph *g) {
-    char *path = arena_strdup(c->arena, c->model);
-    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
-        path[end - 1] = '\0';
-    return (StatisticsOrigin){QCC_VERSION, path_base(path), digest_graph(g)};
+    return (StatisticsOrigin){QCC_VERSION, c->model, digest_graph(g)};
 }
 
 static Statistics *load_statistics(const Calibration *c, const Graph *g) {

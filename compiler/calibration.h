@@ -9,7 +9,7 @@
 typedef struct {
     Arena *arena; /* for the statistics and moments */
     const Samples *samples;
-    const char *model;         /* its path */
+    const char *model;         /* its file's name */
     const Graph *imported;     /* before any pass, and so with its batch norm */
     QuantizeOptions *quantize; /* has the recipe, and gets the moments */
     bool wants_histograms;     /* even if the recipe needs none */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static double from_half(uint16_t bits) {
+double half_value(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
     double size = exponent == 31 ? (fraction ? NAN : INFINITY)
                   : exponent     ? ldexp(1024 + fraction, exponent - 25)
@@ -27,7 +27,7 @@ static long double element_at(const Array *array, const uint8_t *at) {
     if (array->kind != 'f')
         return (long double)bits;
     if (array->item_bytes == 2)
-        return from_half((uint16_t)bits);
+        return half_value((uint16_t)bits);
     float single;
     double wide;
     memcpy(&single, &(uint32_t){(uint32_t)bits}, sizeof single);

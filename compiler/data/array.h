@@ -40,6 +40,8 @@ bool array_read(ArrayReader *reader, const Array *array, int64_t first, int64_t 
                 void *out, Diag *diag);
 void array_reader_close(ArrayReader *reader);
 
+/* Of a 16-bit IEEE float. */
+double half_value(uint16_t bits);
 /* False if the tensor holds integers and `value` is not one in their range. */
 bool tensor_set_exactly(Tensor *t, int64_t i, long double value);
 /* As in "[8, 3, 32]". */

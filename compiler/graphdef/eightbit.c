@@ -25,10 +25,6 @@ typedef struct {
     Map renamed; /* to the names that they end with */
 } Rewriter;
 
-static bool is_float(const NodeDef *node) {
-    return def_type(node, "T", TF__TYPE__DT_FLOAT) == TF__TYPE__DT_FLOAT;
-}
-
 static TfOperands operands_of(const NodeDef *node) {
     return tf_operands(node->op, def_operands(node) - 1);
 }
@@ -50,14 +46,14 @@ static bool can_convert(const GraphDef *g, const Visit *visit, const Counterpart
     for (int i = 0, count = def_operands(node); i < count; i++)
         if (def_is_unbounded_const(graphdef_producer(g, node, i)))
             return false;
-    return is_float(node) && !visit->loops && (!row->fits || row->fits(g, node));
+    return def_is_float(node) && !visit->loops && (!row->fits || row->fits(g, node));
 }
 
 /* Whether the node was first reached as an operand that its reader would quantize. */
 static bool is_quantized_operand(const Visit *visit) {
     const NodeDef *reader = visit->reader ? visit->reader->node : NULL;
     return reader && counterpart_of(reader) &&
-           (is_float(reader) || !def_is(reader, "Concat Reshape")) &&
+           (def_is_float(reader) || !def_is(reader, "Concat Reshape")) &&
            tf_place(operands_of(reader), visit->input).high;
 }
 
@@ -99,7 +95,7 @@ static bool plan(Rewriter *r, const Visit *visit) {
     if (def_is(node, "Const") && is_quantized_operand(visit) && !def_is_float_const(node))
         return diag_error(r->g->diag, "Failed to quantized constant %s of type %s", node->name,
                           dtype_text(r->g->arena, def_type(node, "dtype", TF__TYPE__DT_INVALID)));
-    if (row && is_float(node) && !check_well_formed(r->g, node, row))
+    if (row && def_is_float(node) && !check_well_formed(r->g, node, row))
         return false;
     if (row && can_convert(r->g, visit, row))
         map_put(r->g->arena, &r->converted, node->name, (void *)row);
@@ -168,12 +164,6 @@ static const NodeDef *add_counterpart(Conversion *c, const NodeDef *node, const 
     return made;
 }
 
-/* A node whose first operands are the three results of `from`. */
-static NodeDef *add_reader(GraphDef *g, const char *name, const char *op, const NodeDef *from) {
-    return graphdef_add(g, name, op,
-                        INPUTS(from->name, def_port(g, from, 1), def_port(g, from, 2)));
-}
-
 /* Only a qint32 tensor can be given a new range, and a product with 1 makes one exactly. */
 static const NodeDef *add_widened(const Conversion *c, const NodeDef *narrow) {
     GraphDef *g = c->g;
@@ -198,13 +188,15 @@ static Ends narrowed_range(const Rewriter *r, const Conversion *c, const NodeDef
     if (r->options->fallback_range)
         return (Ends){arena_printf(g->arena, "%s:0", r->fallback.low),
                       arena_printf(g->arena, "%s:0", r->fallback.high)};
-    NodeDef *range = add_reader(g, part(c, "requant_range", ""), "RequantizationRange", wide);
+    NodeDef *range = graphdef_add(g, part(c, "requant_range", ""), "RequantizationRange",
+                                  def_codes_and_range(g, wide));
     def_set_type(g, range, "Tinput", TF__TYPE__DT_QINT32);
     return (Ends){def_port(g, range, 0), def_port(g, range, 1)};
 }
 
 static const NodeDef *add_narrowed(const Conversion *c, const NodeDef *wide, Ends range) {
-    NodeDef *narrow = add_reader(c->g, part(c, "requantize", ""), "Requantize", wide);
+    NodeDef *narrow = graphdef_add(c->g, part(c, "requantize", ""), "Requantize",
+                                   def_codes_and_range(c->g, wide));
     def_add_input(c->g, narrow, range.low);
     def_add_input(c->g, narrow, range.high);
     def_set_type(c->g, narrow, "Tinput", TF__TYPE__DT_QINT32);
@@ -224,9 +216,8 @@ static void add_converted(Rewriter *r, const Visit *visit, const Counterpart *ro
         result = add_widened(&c, result);
     if (fake_quant || row->wide)
         result = add_narrowed(&c, result, narrowed_range(r, &c, result, fake_quant));
-    NodeDef *real = graphdef_add_conversion(
-        g, (fake_quant ? fake_quant : node)->name, "Dequantize", TF_MIN_FIRST,
-        INPUTS(result->name, def_port(g, result, 1), def_port(g, result, 2)));
+    NodeDef *real = graphdef_add_conversion(g, (fake_quant ? fake_quant : node)->name, "Dequantize",
+                                            TF_MIN_FIRST, def_codes_and_range(g, result));
     if (fake_quant)
         def_copy_controls(g, real, fake_quant);
 }

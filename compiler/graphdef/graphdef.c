@@ -135,6 +135,11 @@ const char *def_port(const GraphDef *g, const NodeDef *node, int port) {
     return arena_printf(g->arena, "%s:%d", node->name, port);
 }
 
+const char *const *def_codes_and_range(const GraphDef *g, const NodeDef *node) {
+    const char *names[] = {node->name, def_port(g, node, 1), def_port(g, node, 2), NULL};
+    return arena_copy(g->arena, (const void *)names, sizeof names);
+}
+
 bool def_is(const NodeDef *node, const char *ops) {
     return node && tf_op_is(node->op, ops);
 }
@@ -167,6 +172,10 @@ void def_copy_controls(const GraphDef *g, NodeDef *node, const NodeDef *from) {
 Tf__Type def_type(const NodeDef *node, const char *key, Tf__Type fallback) {
     const Tf__Value *value = tf_attr(node, key);
     return value && value->has_type ? value->type : fallback;
+}
+
+bool def_is_float(const NodeDef *node) {
+    return def_type(node, "T", TF__TYPE__DT_FLOAT) == TF__TYPE__DT_FLOAT;
 }
 
 const char *def_text(const GraphDef *g, const NodeDef *node, const char *key,

@@ -47,6 +47,8 @@ const char *graphdef_add_float(GraphDef *g, const char *name, const char *op,
 
 /* "name:port". */
 const char *def_port(const GraphDef *g, const NodeDef *node, int port);
+/* The three results of an eight-bit operator, as inputs for a new node. */
+const char *const *def_codes_and_range(const GraphDef *g, const NodeDef *node);
 /* As tf_is. */
 bool def_is(const NodeDef *node, const char *ops);
 /* How many inputs come before the control inputs. */
@@ -55,6 +57,8 @@ void def_add_input(const GraphDef *g, NodeDef *node, const char *input);
 void def_copy_controls(const GraphDef *g, NodeDef *node, const NodeDef *from);
 
 Tf__Type def_type(const NodeDef *node, const char *key, Tf__Type fallback);
+/* By the attribute T, if it has one. */
+bool def_is_float(const NodeDef *node);
 const char *def_text(const GraphDef *g, const NodeDef *node, const char *key, const char *fallback);
 /* Empty if absent. */
 Ints def_ints(const NodeDef *node, const char *key);

@@ -104,12 +104,10 @@ bool outline_model(Dot *dot, const char *path, bool binary, Diag *diag) {
         return false;
     if (start.size && qir_recognise(start))
         return draw_qir(dot, qir_read(arena, path, diag));
-    const Format *const *format = import_formats;
-    while (*format && !(*format)->recognise(path, start))
-        format++;
-    if (*format && strcmp((*format)->name, "tensorflow") != 0)
-        return draw_source(dot, *format, path, diag);
-    if (*format)
+    const Format *format = source_format(path, start);
+    if (format && strcmp(format->name, "tensorflow") != 0)
+        return draw_source(dot, format, path, diag);
+    if (format)
         return draw_graphdef(dot, tf_read_graph(arena, path, binary, diag));
     /* A GraphDef need not start with a whole node, or have any. */
     const Tf__Graph *graph = tf_read_graph(arena, path, binary, &(Diag){0});

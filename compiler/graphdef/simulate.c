@@ -7,7 +7,7 @@
 /* A new Const would be outside the loop that its reader is in. */
 static bool is_simulated(const Visit *visit) {
     return def_is(visit->node, "Conv2D BiasAdd MatMul") && !visit->loops &&
-           def_type(visit->node, "T", TF__TYPE__DT_FLOAT) == TF__TYPE__DT_FLOAT;
+           def_is_float(visit->node);
 }
 
 /* Appends the node under another name, which it returns, so that a new node can have the old. */
@@ -91,9 +91,8 @@ static NodeDef *add_round_trip(const Chain *c, const char *x, const char *name) 
     Extremes e = add_extremes(c, x);
     NodeDef *codes = graphdef_add_conversion(g, part(c, "quantize"), "QuantizeV2", TF_MIN_FIRST,
                                              INPUTS(x, e.low, e.high));
-    return graphdef_add_conversion(
-        g, name ? name : part(c, "dequantize"), "Dequantize", TF_MIN_FIRST,
-        INPUTS(codes->name, def_port(g, codes, 1), def_port(g, codes, 2)));
+    return graphdef_add_conversion(g, name ? name : part(c, "dequantize"), "Dequantize",
+                                   TF_MIN_FIRST, def_codes_and_range(g, codes));
 }
 
 /* Whether callers or readers would notice if a Dequantize took the node's name. */

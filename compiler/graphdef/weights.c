@@ -3,8 +3,8 @@
 #include "compiler/graphdef/walk.h"
 
 static const NodeDef *origin(const GraphDef *g, const NodeDef *node, int input) {
-    const NodeDef *from = node ? graphdef_producer(g, node, input) : NULL;
-    while (from && def_is(from, "Identity"))
+    const NodeDef *from = graphdef_producer(g, node, input);
+    while (def_is(from, "Identity"))
         from = graphdef_producer(g, from, 0);
     return from;
 }
@@ -16,14 +16,14 @@ static const NodeDef *variance_of(const GraphDef *g, const NodeDef *node) {
     if (def_is(node, "BatchNormWithGlobalNormalization"))
         return origin(g, node, 2);
     const NodeDef *sum = def_is(node, "Rsqrt") ? origin(g, node, 0) : NULL;
-    return sum && def_is(sum, "Add AddV2") ? origin(g, sum, 0) : NULL;
+    return def_is(sum, "Add AddV2") ? origin(g, sum, 0) : NULL;
 }
 
 static void warn_of_variances(const GraphDef *g, FILE *stream) {
     Diag diag = {.stream = stream};
     for (int i = 0; i < g->nodes.count; i++) {
         const NodeDef *variance = variance_of(g, g->nodes.items[i]);
-        if (variance && def_is_float_const(variance)) {
+        if (def_is_float_const(variance)) {
             diag_warning(&diag,
                          "'%s' is a batch norm's variance, and rounding it can ruin the results; "
                          "fold the batch norms first, or check the output against float",

@@ -62,9 +62,7 @@ static bool has_symbol(Arena *arena, Dim d, const char *name) {
 static const Node *symbol_reader(const Graph *g, const char *name) {
     FOR_EACH_NODE (n, g)
         for (const AttrDesc *a = n->desc->attrs; n->op != OP_INPUT && a && a->name; a++) {
-            const void *field = attr_field(a, n->attrs);
-            Dims dims =
-                a->kind == ATTR_DIMS ? *(const Dims *)field : (Dims){a->kind == ATTR_DIM, field};
+            Dims dims = attr_dims(a, n->attrs);
             for (int i = 0; i < dims.count; i++)
                 if (has_symbol(g->arena, dims.items[i], name))
                     return n;

@@ -33,6 +33,7 @@ typedef struct {
     bool wanted, dead;
     Value *value;
 } Named;
+typedef LIST(Named *) NamedList;
 
 /* The names of one graph. A subgraph also sees those of its parent. */
 typedef struct Scope {
@@ -65,13 +66,18 @@ Named *scope_find(const Scope *scope, const char *name);
 Value *scope_value(const Scope *scope, Named *named);
 /* Runs the node's row, or makes it opaque. */
 void scope_import_node(Scope *scope, const SourceNode *node);
+/* Once the graph is whole. */
+void scope_start_histories(const Scope *scope, NamedList inputs);
 
+Driver driver_create(Graph *g, Arena *scratch, const Format *format);
 /* Whether the import has taken more memory than the model's size justifies. */
 bool driver_is_exhausted(const Driver *driver);
 /* Gives data to a constant whose weights are missing. */
 Tensor driver_filler(Driver *driver, Tensor t);
 /* Notes that constant data lives as long as the graph. */
 void driver_keep(Driver *driver, void *data);
+/* Moves the other constants that are still in use out of the Source. */
+void driver_copy_constants(Driver *driver);
 
 /* Makes the graph of a Source; the names in `options` are the Source's. */
 Graph *translate_source(Arena *arena, const Format *format, const Source *source,

@@ -6,16 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT(name) extern const Format name##_format;
-#include "compiler/import/formats.def"
-#undef FORMAT
-
-const Format *const import_formats[] = {
-#define FORMAT(name) &name##_format,
-#include "compiler/import/formats.def"
-#undef FORMAT
-    NULL};
-
 static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -94,10 +84,9 @@ static bool import_file(Arena *arena, Arena *scratch, const char *path,
         return false;
     if (start.size && qir_recognise(start))
         return import_qir(arena, path, options, model, diag);
-    for (const Format *const *format = import_formats; *format; format++)
-        if ((*format)->recognise(path, start))
-            return import_source(arena, scratch, *format, path, options, model, diag);
-    return foreign_explain(scratch, path, start, diag);
+    const Format *format = source_format(path, start);
+    return format ? import_source(arena, scratch, format, path, options, model, diag)
+                  : foreign_explain(scratch, path, start, diag);
 }
 
 bool import_model(Arena *arena, const char *path, const ImportOptions *options, Model *model,

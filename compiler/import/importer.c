@@ -100,15 +100,18 @@ int64_t import_known_int(Importer *im, Value *v, const char *what) {
     return values.items[0];
 }
 
-Dims import_known_dims(Importer *im, Value *v, const char *what) {
-    const Dim *dims = value_known_dims(v);
-    if (dims)
-        return (Dims){(int)type_elements(im->arena, &v->type).value, dims};
-    Ints values = import_known_ints(im, v, what);
+Dims import_dims_of(Importer *im, Ints values) {
     Dim *items = NEW_ARRAY(im->arena, Dim, values.count);
     for (int i = 0; i < values.count; i++)
         items[i] = dim_of(values.items[i]);
     return (Dims){values.count, items};
+}
+
+Dims import_known_dims(Importer *im, Value *v, const char *what) {
+    const Dim *dims = value_known_dims(v);
+    if (dims)
+        return (Dims){(int)type_elements(im->arena, &v->type).value, dims};
+    return import_dims_of(im, import_known_ints(im, v, what));
 }
 
 Dim import_known_dim(Importer *im, Value *v, const char *what) {

@@ -63,6 +63,7 @@ int import_choice(Importer *im, const char *name, const char *const *choices, in
 int import_axis(Importer *im, int64_t axis, int rank);
 /* The same for a list, which comes back ascending and without repeats. */
 Ints import_axes(Importer *im, Ints axes, int rank);
+Dims import_dims_of(Importer *im, Ints values);
 
 /* Results. One that the node lacks is dropped; one that is needed and never set refuses it. */
 void import_result(Importer *im, int index, Value *v);

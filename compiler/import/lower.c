@@ -32,6 +32,19 @@ Value *lower_with_number(Importer *im, Opcode op, Value *x, double number) {
     return lower_binary(im, op, x, lower_scalar(im, x->type.elem, number));
 }
 
+Value *lower_exceeds(Importer *im, Value *x, double number) {
+    return lower_binary(im, OP_LESS, lower_scalar(im, x->type.elem, number), x);
+}
+
+Value *lower_chain(Importer *im, Opcode op, Values operands) {
+    if (!operands.count)
+        import_fail(im, "it has no operands");
+    Value *y = operands.items[0];
+    for (int i = 1; i < operands.count; i++)
+        y = lower_binary(im, op, y, operands.items[i]);
+    return y;
+}
+
 Value *lower_select(Importer *im, Value *condition, Value *if_true, Value *if_false) {
     return LOWER(im, OP_SELECT, NULL, condition, if_true, if_false);
 }
@@ -74,6 +87,10 @@ Value *lower_dim(Importer *im, Elem elem, Dim value) {
 
 Value *lower_vector(Importer *im, Elem elem, Dims values) {
     return import_built(im, build_dims(im->g, elem, INTS(values.count), values));
+}
+
+Value *lower_filled(Importer *im, Elem elem, double value, Dims shape) {
+    return lower_expand(im, lower_scalar(im, elem, value), shape);
 }
 
 Value *lower_iota(Importer *im, Dims shape) {
@@ -154,13 +171,6 @@ Value *lower_folded(Importer *im, Value *v) {
     if (v->def->op == OP_TRANSPOSE && value_constant(v->def->in[0]))
         return transposed_weight(im, v);
     return evaluated(im, v);
-}
-
-Dims lower_dims_of(Importer *im, Ints values) {
-    Dim *items = NEW_ARRAY(im->arena, Dim, values.count);
-    for (int i = 0; i < values.count; i++)
-        items[i] = dim_of(values.items[i]);
-    return (Dims){values.count, items};
 }
 
 void lower_push(Importer *im, Type *t, Dim extent) {

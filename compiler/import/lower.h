@@ -23,6 +23,10 @@ Value *lower_activation(Importer *im, Opcode op, Value *x, float alpha, float be
 Value *lower_binary(Importer *im, Opcode op, Value *a, Value *b);
 /* x op number, in the type of x. Adding 0 or multiplying by 1 gives x itself. */
 Value *lower_with_number(Importer *im, Opcode op, Value *x, double number);
+/* x > number */
+Value *lower_exceeds(Importer *im, Value *x, double number);
+/* The first operand op the second, that op the third, and so on. */
+Value *lower_chain(Importer *im, Opcode op, Values operands);
 Value *lower_select(Importer *im, Value *condition, Value *if_true, Value *if_false);
 /* Either bound may be NULL, and need not be constant. */
 Value *lower_clip(Importer *im, Value *x, Value *low, Value *high);
@@ -32,7 +36,12 @@ Value *lower_cast(Importer *im, Value *x, Elem to);
 Value *lower_to_whole(Importer *im, Opcode op, Value *x, Elem to);
 
 typedef enum {
+    FORMULA_SQUARE,
     FORMULA_RECIPROCAL,
+    FORMULA_RSQRT,
+    FORMULA_SOFTSIGN,
+    FORMULA_IS_INF,
+    FORMULA_IS_FINITE,
     FORMULA_EXPM1,
     FORMULA_LOG1P,
     FORMULA_SINH,
@@ -48,13 +57,13 @@ Value *lower_const(Importer *im, Tensor t);
 Value *lower_scalar(Importer *im, Elem elem, double value);
 Value *lower_dim(Importer *im, Elem elem, Dim value);
 Value *lower_vector(Importer *im, Elem elem, Dims values);
+Value *lower_filled(Importer *im, Elem elem, double value, Dims shape);
 /* 0, 1, 2... as i64. */
 Value *lower_iota(Importer *im, Dims shape);
 /* start, start + step... short of `limit`, in the type of `start`. */
 Value *lower_range(Importer *im, Value *start, Value *limit, Value *step);
 /* A plain const with the data of v if constants alone decide it, else v. */
 Value *lower_folded(Importer *im, Value *v);
-Dims lower_dims_of(Importer *im, Ints values);
 /* Appends an extent, within the limit on ranks. */
 void lower_push(Importer *im, Type *t, Dim extent);
 
@@ -65,6 +74,7 @@ Value *lower_reshape(Importer *im, Value *x, Dims shape);
 Value *lower_reshape_like_numpy(Importer *im, Value *x, Dims shape, bool zero_copies);
 /* Merges the axes from `begin` up to `end`, neither negative, into one. */
 Value *lower_flatten(Importer *im, Value *x, int begin, int end);
+Value *lower_as_vector(Importer *im, Value *x);
 /* The matrix whose rows are the axes before `axis`, which may equal the rank. */
 Value *lower_as_matrix(Importer *im, Value *x, int64_t axis);
 /* With no axes, drops all those of extent 1. */
@@ -80,6 +90,7 @@ Value *lower_expand(Importer *im, Value *x, Dims shape);
 /* Ranks that differ are lined up at the end. */
 Value *lower_tile(Importer *im, Value *x, Dims repeats);
 Value *lower_concat(Importer *im, Values parts, int64_t axis);
+Value *lower_concat_two(Importer *im, Value *a, Value *b, int64_t axis);
 /* Joins along a new axis. */
 Value *lower_stack(Importer *im, Values parts, int64_t axis);
 
@@ -97,15 +108,24 @@ Value *lower_take(Importer *im, Value *x, int64_t axis, Dim start, Dim size, int
 /* Python's x[start:end:step] on each of `axes`; pass INT64_MAX or INT64_MIN for an open end.
  * No axes means the first ones, and no steps means 1. */
 Value *lower_slice(Importer *im, Value *x, Ints axes, Dims starts, Dims ends, Ints steps);
+Value *lower_flip(Importer *im, Value *x, Ints axes);
 /* One size may be -1, for what is left. */
 Values lower_split(Importer *im, Value *x, int64_t axis, Dims sizes);
 /* The last part is shorter if the extent does not divide. */
 Values lower_split_evenly(Importer *im, Value *x, int64_t axis, int64_t count);
 /* An amount for each axis; negative ones crop. `value` has one element, or is NULL for 0. */
 Value *lower_pad(Importer *im, Value *x, Dims before, Dims after, PadMode mode, Value *value);
+Value *lower_pad_axis(Importer *im, Value *x, int64_t axis, Dim before, Dim after, Value *value);
+/* Parts a list that has the two amounts of each of `count` axes in turn. */
+void lower_amount_pairs(Importer *im, Dims pairs, int count, Dims *before, Dims *after);
 Value *lower_gather(Importer *im, Value *x, Value *indices, int64_t axis);
+Value *lower_scatter_nd(Importer *im, Value *x, Value *indices, Value *updates, ScatterMode mode);
+/* The coordinates of the elements that are not 0, a row for each. */
+Value *lower_non_zero(Importer *im, Value *x);
 /* `axis` is the new one. An index outside 0..depth-1, a negative one too, gives `off` alone. */
 Value *lower_one_hot(Importer *im, Value *indices, Dim depth, int64_t axis, Value *off, Value *on);
+/* For each cell of a matrix, its column less its row. */
+Value *lower_diagonals(Importer *im, Dim rows, Dim columns);
 /* Zeroes what is below (if `upper`) or above diagonal k of each matrix; k is an i64 scalar. */
 Value *lower_triangle(Importer *im, Value *x, Value *k, bool upper);
 /* floor(extent * scale), as frameworks compute it in f32. */
@@ -125,7 +145,9 @@ typedef struct {
 /* x, with channels first, at the points of `grid`, whose coordinates run from -1 to 1. */
 Value *lower_grid_sample(Importer *im, Value *x, Value *grid, Sampling s);
 
-/* Sliding over 1 to 3 spatial axes: lower_conv.c and lower_pool.c. */
+/* Sliding windows: lower_sliding.c, lower_conv.c and lower_pool.c. */
+
+enum { MAX_SPATIAL = 3 };
 
 typedef enum {
     PADDING_EXPLICIT,
@@ -155,6 +177,9 @@ typedef struct {
     Dims output_size;
 } Sliding;
 
+/* Sets `before` and `after` from a list that has the two amounts of each axis in turn. */
+void lower_padding_pairs(Importer *im, Sliding *s, Ints pairs);
+
 /* One spatial axis, resolved. `window.after` includes the overhang of a ceil mode. */
 typedef struct {
     WindowAxis window;
@@ -167,10 +192,8 @@ SlidingAxis lower_sliding_axis(Importer *im, const Sliding *s, int axis, Dim ext
 /* A kernel of one cell that visits every place. */
 extern const SlidingAxis lower_still_axis;
 Window lower_window(Importer *im, SlidingAxis down, SlidingAxis across);
-/* What cell `tap` of the kernel sees along one axis of x, which is padded already. */
-Value *lower_tap(Importer *im, Value *x, int axis, SlidingAxis sliding, int64_t tap);
-/* Pads one axis with `value`, which may be NULL for 0. */
-Value *lower_pad_axis(Importer *im, Value *x, int64_t axis, Dim before, Dim after, Value *value);
+/* What each cell of the kernel sees along one axis of x, which is padded already. */
+Values lower_taps(Importer *im, Value *x, int axis, SlidingAxis sliding);
 /* Checks `s` against x, and returns x with its channels last. */
 Value *lower_sliding_input(Importer *im, Value *x, const Sliding *s);
 /* Both do nothing if the framework's layout is `channels_last` already. */
@@ -192,7 +215,7 @@ Value *lower_global_pool(Importer *im, Opcode op, Value *x, bool channels_last);
 /* OP_ADAPTIVE_AVG_POOL or OP_ADAPTIVE_MAX_POOL. */
 Value *lower_adaptive_pool(Importer *im, Opcode op, Value *x, Dims size, bool channels_last);
 
-/* Products: lower_product.c. */
+/* Products: lower_product.c and lower_einsum.c. */
 
 /* NumPy's matmul, after swapping the last two axes of either operand. */
 Value *lower_matmul(Importer *im, Value *a, Value *b, bool transpose_a, bool transpose_b);
@@ -209,10 +232,12 @@ typedef struct {
     RecurrentAttrs attrs;
 } Recurrent;
 
+/* Exports spell out the default state as a zero that is expanded to the batch's size. */
+bool lower_is_zero_state(Value *state);
 /* OP_LSTM or OP_GRU on x[time, batch, inputs]. */
 Node *lower_recurrent(Importer *im, Opcode op, Value *x, const Recurrent *r);
 
-/* Reductions and norms: lower_reduce.c. */
+/* Reductions and norms: lower_reduce.c and lower_norm.c. */
 
 Ints lower_axis_range(Importer *im, int begin, int end);
 /* With no axes it gives x; lower_axis_range names them all. Takes bool for min and max. */

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_SPATIAL = 3, MAX_DEPTH_TAPS = 1 << 10, MAX_SUBPIXEL_TAPS = 1 << 20 };
+enum { MAX_DEPTH_TAPS = 1 << 10, MAX_SUBPIXEL_TAPS = 1 << 20 };
 
 typedef struct {
     Value *weight; /* [outputs, spatial..., inputs / groups] */
@@ -29,9 +29,7 @@ static Value *conv_volume(Importer *im, Value *x, const Filter *f) {
     const Dim *d = x->type.dim;
     x = lower_reshape(im, x,
                       DIMS(d[0], d[1], d[2], d[3], dim_of(f->groups), f->weight->type.dim[4]));
-    Values taps = {0};
-    for (int64_t tap = 0; tap < depth.kernel; tap++)
-        LIST_PUSH(im->arena, &taps, lower_tap(im, x, 1, depth, tap));
+    Values taps = lower_taps(im, x, 1, depth);
     x = lower_flatten(im, lower_flatten(im, lower_concat(im, taps, -1), 4, 6), 0, 2);
     Value *weight = lower_flatten(im, lower_move_axis(im, f->weight, 1, 3), 3, 5);
     Value *y = conv_image(im, x, weight, f, f->axes[1], f->axes[2]);

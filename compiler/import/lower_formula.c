@@ -1,8 +1,31 @@
 /* Functions that have no operator of their own. The forms are chosen not to cancel near 0. */
 #include "compiler/import/lower.h"
 
+#include <math.h>
+
+static Value *square_of(Importer *im, Value *x) {
+    return lower_binary(im, OP_MUL, x, x);
+}
+
 static Value *reciprocal_of(Importer *im, Value *x) {
     return lower_binary(im, OP_DIV, lower_scalar(im, x->type.elem, 1), x);
+}
+
+static Value *reciprocal_root(Importer *im, Value *x) {
+    return reciprocal_of(im, lower_unary(im, OP_SQRT, x));
+}
+
+static Value *softsign(Importer *im, Value *x) {
+    return lower_binary(im, OP_DIV, x,
+                        lower_with_number(im, OP_ADD, lower_unary(im, OP_ABS, x), 1));
+}
+
+static Value *is_infinite(Importer *im, Value *x) {
+    return lower_with_number(im, OP_EQUAL, lower_unary(im, OP_ABS, x), INFINITY);
+}
+
+static Value *is_finite(Importer *im, Value *x) {
+    return lower_with_number(im, OP_LESS, lower_unary(im, OP_ABS, x), INFINITY);
 }
 
 static Value *cosh_of(Importer *im, Value *x) {
@@ -60,6 +83,9 @@ Value *lower_formula(Importer *im, Formula formula, Value *x) {
         [FORMULA_EXPM1] = exp_minus_one, [FORMULA_LOG1P] = log1p_of,
         [FORMULA_ATANH] = inverse_tanh,  [FORMULA_ACOSH] = inverse_cosh,
         [FORMULA_ASINH] = inverse_sinh,  [FORMULA_RECIPROCAL] = reciprocal_of,
+        [FORMULA_SQUARE] = square_of,    [FORMULA_RSQRT] = reciprocal_root,
+        [FORMULA_SOFTSIGN] = softsign,   [FORMULA_IS_INF] = is_infinite,
+        [FORMULA_IS_FINITE] = is_finite,
     };
     return formulas[formula](im, x);
 }

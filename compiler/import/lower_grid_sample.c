@@ -1,7 +1,7 @@
 /* Sampling on a grid: a weighted sum of gathers, one for each corner around a point. */
 #include "compiler/import/lower.h"
 
-enum { MAX_SPATIAL = 3, MAX_TAPS = 4 };
+enum { MAX_TAPS = 4 };
 
 /* The cells around each point along one axis, and their weights: [batch, points]. */
 typedef struct {

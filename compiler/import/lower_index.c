@@ -91,6 +91,15 @@ Value *lower_slice(Importer *im, Value *x, Ints axes, Dims starts, Dims ends, In
     return apply(im, x, &cut);
 }
 
+Value *lower_flip(Importer *im, Value *x, Ints axes) {
+    axes = import_axes(im, axes, x->type.rank);
+    for (int i = 0; i < axes.count; i++) {
+        Dim extent = x->type.dim[axes.items[i]];
+        x = lower_take(im, x, axes.items[i], dim_sub(im->arena, extent, dim_of(1)), extent, -1);
+    }
+    return x;
+}
+
 Values lower_split(Importer *im, Value *x, int64_t axis, Dims sizes) {
     Dim left = x->type.dim[import_axis(im, axis, x->type.rank)], start = dim_of(0);
     int open = 0;
@@ -166,8 +175,34 @@ Value *lower_pad(Importer *im, Value *x, Dims before, Dims after, PadMode mode, 
     return mode == PAD_CONSTANT ? cropped(im, x, before, after) : x;
 }
 
+Value *lower_pad_axis(Importer *im, Value *x, int64_t axis, Dim before, Dim after, Value *value) {
+    int rank = x->type.rank, padded = import_axis(im, axis, rank);
+    Dim first[MAX_RANK] = {0}, last[MAX_RANK] = {0};
+    first[padded] = before;
+    last[padded] = after;
+    return lower_pad(im, x, (Dims){rank, first}, (Dims){rank, last}, PAD_CONSTANT, value);
+}
+
+void lower_amount_pairs(Importer *im, Dims pairs, int count, Dims *before, Dims *after) {
+    if (pairs.count != 2 * count)
+        import_fail(im, "it needs two amounts for each of %d axes", count);
+    Dim *sides = NEW_ARRAY(im->arena, Dim, pairs.count);
+    for (int i = 0; i < pairs.count; i++)
+        sides[i % 2 * count + i / 2] = pairs.items[i];
+    *before = (Dims){count, sides};
+    *after = (Dims){count, sides + count};
+}
+
 Value *lower_gather(Importer *im, Value *x, Value *indices, int64_t axis) {
     return LOWER(im, OP_GATHER, &(AxisAttrs){import_axis(im, axis, x->type.rank)}, x, indices);
+}
+
+Value *lower_scatter_nd(Importer *im, Value *x, Value *indices, Value *updates, ScatterMode mode) {
+    return LOWER(im, OP_SCATTER_ND, (&(ScatterAttrs){.mode = mode}), x, indices, updates);
+}
+
+Value *lower_non_zero(Importer *im, Value *x) {
+    return LOWER(im, OP_NON_ZERO, &(NonZeroAttrs){import_count_name(im)}, x);
 }
 
 Value *lower_one_hot(Importer *im, Value *indices, Dim depth, int64_t axis, Value *off, Value *on) {
@@ -176,12 +211,16 @@ Value *lower_one_hot(Importer *im, Value *indices, Dim depth, int64_t axis, Valu
     return lower_select(im, lower_binary(im, OP_EQUAL, indices, classes), on, off);
 }
 
+Value *lower_diagonals(Importer *im, Dim rows, Dim columns) {
+    Value *row = lower_iota(im, DIMS(rows, dim_of(1)));
+    return lower_binary(im, OP_SUB, lower_iota(im, DIMS(columns)), row);
+}
+
 Value *lower_triangle(Importer *im, Value *x, Value *k, bool upper) {
     int rank = x->type.rank;
     if (rank < 2)
         import_fail(im, "it needs an operand of rank 2 or more");
-    Value *rows = lower_iota(im, DIMS(x->type.dim[rank - 2], dim_of(1)));
-    Value *diagonal = lower_binary(im, OP_SUB, lower_iota(im, DIMS(x->type.dim[rank - 1])), rows);
+    Value *diagonal = lower_diagonals(im, x->type.dim[rank - 2], x->type.dim[rank - 1]);
     Value *kept = lower_binary(im, OP_LESS_EQUAL, upper ? k : diagonal, upper ? diagonal : k);
     return lower_select(im, kept, x, lower_scalar(im, x->type.elem, 0));
 }

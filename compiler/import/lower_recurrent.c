@@ -1,5 +1,6 @@
 /* A recurrent layer as a linear layer over all steps, and then the recurrence. */
 #include "compiler/import/lower.h"
+#include "ir/eval.h"
 
 typedef struct {
     Dim directions, gates, units;
@@ -18,25 +19,29 @@ static Value *weight_matrix(Importer *im, Value *w, Gates g) {
 }
 
 static Value *bias_vector(Importer *im, Value *bias) {
-    return bias ? lower_folded(im, lower_flatten(im, bias, 0, bias->type.rank)) : NULL;
+    return bias ? lower_folded(im, lower_as_vector(im, bias)) : NULL;
 }
 
 static Value *sum_of(Importer *im, Value *a, Value *b) {
     return a && b ? lower_binary(im, OP_ADD, a, b) : a ? a : b;
 }
 
-/* Exports spell out the default state as zeros of the batch's size. */
-static Value *unless_zero(Value *given) {
-    const Node *n = given ? given->def : NULL;
-    const Tensor *fill = n && n->op == OP_EXPAND ? value_constant(n->in[0]) : NULL;
-    return fill && tensor_elements(fill) == 1 && tensor_get(fill, 0) == 0 ? NULL : given;
+bool lower_is_zero_state(Value *state) {
+    while (state->def->op == OP_EXPAND || state->def->op == OP_RESHAPE)
+        state = state->def->in[0];
+    const Tensor *t = value_known_tensor(state);
+    return t && tensor_elements(t) == 1 && tensor_get(t, 0) == 0;
+}
+
+static Value *unless_zero(Value *state) {
+    return state && !lower_is_zero_state(state) ? state : NULL;
 }
 
 Node *lower_recurrent(Importer *im, Opcode op, Value *x, const Recurrent *r) {
     const Type *w = &r->hidden_weight->type;
     Gates g = {dim_of(r->attrs.direction == DIRECTION_BOTH ? 2 : 1), dim_of(r->gate_order.count),
                w->dim[import_axis(im, -1, w->rank)],
-               lower_vector(im, ELEM_I64, lower_dims_of(im, r->gate_order))};
+               lower_vector(im, ELEM_I64, import_dims_of(im, r->gate_order))};
     Value *bias = r->input_bias ? by_gate(im, r->input_bias, g, dim_of(1)) : NULL;
     Value *hidden_bias = r->hidden_bias ? by_gate(im, r->hidden_bias, g, dim_of(1)) : NULL;
     Value *extra = r->peepholes ? lower_folded(im, r->peepholes) : NULL;

@@ -25,8 +25,7 @@ static bool fraction_agrees(Scaling s, int64_t numerator, int64_t denominator) {
     return true;
 }
 
-/* A free extent is scaled by a fraction, if one rounds as f32 does on all sizes that images have.
- */
+/* A free extent is scaled by a fraction, if one rounds as f32 does on all sizes of image. */
 static bool scale_extent(Arena *arena, Scaling s, Dim extent, Dim *out) {
     double ratio = s.divide ? 1.0 / s.factor : s.factor;
     if (!(ratio > 0 && ratio < 0x1p20))

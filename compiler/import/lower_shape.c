@@ -52,6 +52,10 @@ Value *lower_flatten(Importer *im, Value *x, int begin, int end) {
     return lower_reshape(im, x, type_shape(&t));
 }
 
+Value *lower_as_vector(Importer *im, Value *x) {
+    return lower_flatten(im, x, 0, x->type.rank);
+}
+
 Value *lower_as_matrix(Importer *im, Value *x, int64_t axis) {
     int rank = x->type.rank, split = axis == rank ? rank : import_axis(im, axis, rank);
     return lower_reshape(im, x,
@@ -166,6 +170,10 @@ Value *lower_concat(Importer *im, Values parts, int64_t axis) {
     AxisAttrs attrs = {import_axis(im, axis, parts.items[0]->type.rank)};
     return parts.count == 1 ? parts.items[0]
                             : lower_node(im, OP_CONCAT, &attrs, parts.count, parts.items)->out[0];
+}
+
+Value *lower_concat_two(Importer *im, Value *a, Value *b, int64_t axis) {
+    return lower_concat(im, (Values){(Value *[]){a, b}, 2}, axis);
 }
 
 Value *lower_stack(Importer *im, Values parts, int64_t axis) {

@@ -2,22 +2,6 @@
  * model can be deeper than the stack. */
 #include "compiler/import/driver.h"
 
-#include <string.h>
-
-const SourceAttr *source_attr(const SourceNode *node, const char *name) {
-    for (int i = 0; i < node->attrs.count; i++)
-        if (strcmp(node->attrs.items[i].name, name) == 0)
-            return &node->attrs.items[i];
-    return NULL;
-}
-
-const char *source_node_name(const SourceNode *node) {
-    if (node->name && *node->name)
-        return node->name;
-    return node->outputs.count && *node->outputs.items[0].name ? node->outputs.items[0].name
-                                                               : node->op;
-}
-
 static Named *enter(Scope *scope, const char *name) {
     Named *named = map_get(&scope->names, name);
     if (!named) {

@@ -84,6 +84,8 @@ typedef struct {
 
 /* Those of formats.def, then NULL. */
 extern const Format *const import_formats[];
+/* The first that recognises the file, or NULL. */
+const Format *source_format(const char *path, Bytes start);
 
 /* NULL if there is none. */
 const SourceAttr *source_attr(const SourceNode *node, const char *name);

@@ -1,10 +1,10 @@
 #include "compiler/import/stored.h"
 
+#include "compiler/data/array.h"
 #include "compiler/import/wire_scan.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,17 +27,24 @@ void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Byt
     return wire_scan(arena, schema, bytes) ? NULL : unpack(arena, schema, bytes);
 }
 
+void *stored_message_from(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
+                          Bytes bytes, const char *what, Diag *diag) {
+    const char *fault = wire_scan(arena, schema, bytes);
+    void *message = fault ? NULL : unpack(arena, schema, bytes);
+    if (!message) {
+        diag_file_error(diag, path, "the %s %s", what, fault ? fault : WIRE_DAMAGED);
+        diag_note(diag, "export or download it again");
+    }
+    return message;
+}
+
 void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
                           const char *what, Diag *diag) {
     Arena *file = arena_create();
     Bytes bytes;
-    bool read = file_read(file, path, &bytes, diag);
-    const char *fault = read ? wire_scan(file, schema, bytes) : NULL;
-    void *message = read && !fault ? unpack(arena, schema, bytes) : NULL;
-    if (read && !message) {
-        diag_file_error(diag, path, "the %s %s", what, fault ? fault : WIRE_DAMAGED);
-        diag_note(diag, "export or download it again");
-    }
+    void *message = file_read(file, path, &bytes, diag)
+                        ? stored_message_from(arena, schema, path, bytes, what, diag)
+                        : NULL;
     arena_free(file);
     return message;
 }
@@ -67,17 +74,22 @@ const char *stored_name(StoredType type) {
     return stored_types[type].name;
 }
 
-static float from_half(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                 : exponent     ? ldexpf((float)(1024 + fraction), exponent - 25)
-                                : ldexpf((float)fraction, -24);
-    return bits >> 15 ? -size : size;
+const char *stored_stand_in(StoredType type) {
+    return stored_elem(type) == ELEM_F32 && type != STORED_F32 ? stored_name(type) : NULL;
+}
+
+bool stored_shape(Tensor *t, size_t rank, const int64_t *shape) {
+    if (rank > MAX_RANK)
+        return false;
+    t->rank = (int)rank;
+    for (int i = 0; i < t->rank; i++)
+        t->shape[i] = shape[i];
+    return shape_is_sane(t->rank, t->shape);
 }
 
 static float float_of(StoredType type, uint64_t bits) {
     if (type == STORED_F16)
-        return from_half(bits);
+        return (float)half_value((uint16_t)bits);
     union {
         uint64_t wide_bits;
         double wide;

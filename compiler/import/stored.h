@@ -11,10 +11,16 @@
 /* The message, made in `arena`, or NULL if it is malformed or beyond the limits. Its bytes fields
  * are aligned copies. The schema must not be recursive. */
 void *stored_message(Arena *arena, const ProtobufCMessageDescriptor *schema, Bytes bytes);
-/* The same for a whole file, or NULL after saying what is wrong. `what` is as
- * in "ONNX model". */
+/* The same for the bytes of a file, saying what is wrong. `what` is as in "ONNX model". */
+void *stored_message_from(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
+                          Bytes bytes, const char *what, Diag *diag);
+/* Reads the file too. */
 void *stored_message_file(Arena *arena, const ProtobufCMessageDescriptor *schema, const char *path,
                           const char *what, Diag *diag);
+
+static inline const char *stored_text(const char *optional) {
+    return optional ? optional : "";
+}
 
 /* The element types that files hold; each is read as the nearest Elem. */
 typedef enum {
@@ -36,6 +42,10 @@ Elem stored_elem(StoredType type);
 size_t stored_size(StoredType type);
 /* As in "bf16". */
 const char *stored_name(StoredType type);
+/* That name if f32 stands in for the type, else NULL. */
+const char *stored_stand_in(StoredType type);
+/* False if the shape is not sane, or beyond the limit on ranks. */
+bool stored_shape(Tensor *t, size_t rank, const int64_t *shape);
 /* Sets the element type and data of `t`, whose shape is set and sane, from little-endian bytes.
  * Shares them where it can. False if their size does not fit the shape. */
 bool stored_tensor(Arena *arena, StoredType type, Bytes bytes, Tensor *t);

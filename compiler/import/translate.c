@@ -12,66 +12,17 @@ typedef struct {
     Scope scope;
     Diag quiet;
     const ImportOptions *options;
-    LIST(Named *) inputs;
+    NamedList inputs;
     Strings outputs;
     InputShapes shapes;
 } Translation;
 
-static const char *address(Arena *arena, const void *data) {
-    return arena_printf(arena, "%p", data);
-}
-
-void driver_keep(Driver *driver, void *data) {
-    map_put(driver->scratch, &driver->lasting, address(driver->scratch, data), data);
-}
-
-static int64_t driver_bytes(const Driver *driver) {
-    return arena_bytes(driver->g->arena) + arena_bytes(driver->scratch);
-}
-
-bool driver_is_exhausted(const Driver *driver) {
-    return driver_bytes(driver) > driver->most_bytes;
-}
-
-/* A large one stays zeros, which take no memory while nothing writes them. Statistics and scales,
- * which are small, may not be zero. */
-Tensor driver_filler(Driver *driver, Tensor t) {
-    enum { SMALL = 1 << 15 };
-    t = tensor_create(driver->g->arena, t.elem, t.rank, t.shape);
-    int64_t count = tensor_elements(&t);
-    for (int64_t i = 0; count <= SMALL && i < count; i++)
-        ((float *)t.data)[i] = 0.5f;
-    driver->most_bytes += count <= SMALL ? 0 : (int64_t)tensor_bytes(&t);
-    driver_keep(driver, t.data);
-    return t;
-}
-
-/* Only the constants that are still in use outlive the Source. */
-static void copy_constants(Driver *driver) {
-    FOR_EACH_NODE (n, driver->g) {
-        Tensor *t = n->op == OP_CONST ? &((ConstAttrs *)n->attrs)->value : NULL;
-        if (!t)
-            continue;
-        const char *key = address(driver->scratch, t->data);
-        if (map_get(&driver->lasting, key) == t->data)
-            continue;
-        /* A reader may hand out tensors that start at one address and differ in length. */
-        key = arena_printf(driver->scratch, "%s+%zu", key, tensor_bytes(t));
-        void *copy = map_get(&driver->lasting, key);
-        t->data = copy ? copy : arena_copy(driver->g->arena, t->data, tensor_bytes(t));
-        map_put(driver->scratch, &driver->lasting, key, t->data);
-    }
-}
-
 static bool start(Translation *t, Arena *arena, Arena *scratch, const Format *format,
                   const Source *source) {
-    t->driver = (Driver){format, graph_create(arena, &t->quiet), scratch};
-    t->driver.g->stored_bytes = source->stored_bytes;
-    t->driver.most_bytes = driver_bytes(&t->driver) + limit_expanded_bytes(source->stored_bytes);
-    journal_start(t->driver.g);
-    for (const ImportRow *const *table = format->tables; *table; table++)
-        for (const ImportRow *row = *table; row->op; row++)
-            map_put(scratch, &t->driver.rows, row->op, (void *)row);
+    Graph *g = graph_create(arena, &t->quiet);
+    g->stored_bytes = source->stored_bytes;
+    journal_start(g);
+    t->driver = driver_create(g, scratch, format);
     return scope_open(&t->scope, &t->driver, source, NULL);
 }
 
@@ -252,59 +203,14 @@ static void warn_of_stand_ins(const Translation *t, Diag *diag) {
     }
 }
 
-static History *start_history(Graph *g, const char *name, const char *op) {
-    History *h = journal_history(g, arena_strdup(g->arena, name));
-    h->op = arena_strdup(g->arena, op);
-    return h;
-}
-
-static void add_tensor(Graph *g, History *h, const Named *named) {
-    if (named)
-        LIST_PUSH(g->arena, &h->tensors,
-                  (ModelTensor){arena_strdup(g->arena, named->name), named->value});
-}
-
-/* Of a node, by its first result. */
-static const char *import_remark(const Named *result, bool needed) {
-    const Value *v = result->value;
-    if (result->is_input)
-        return "its result is fed as an input";
-    if (!needed)
-        return "no output needs it";
-    if (result->dead)
-        return "it lies on a branch that is never taken";
-    if (v && (value_constant(v) || v->known_tensor))
-        return "constants decide its result";
-    return v && v->known_dims ? "the inputs' shapes decide its result" : NULL;
-}
-
-/* Nodes that became no operator are listed too, since users will ask for them. */
-static void start_histories(const Translation *t) {
-    Graph *g = t->driver.g;
-    const Source *source = t->scope.source;
-    for (int i = 0; i < t->inputs.count; i++)
-        add_tensor(g, start_history(g, t->inputs.items[i]->name, "input"), t->inputs.items[i]);
-    for (int i = 0; i < source->nodes.count; i++) {
-        const SourceNode *node = &source->nodes.items[i];
-        History *h = start_history(g, source_node_name(node), node->op);
-        for (int k = 0; k < node->outputs.count; k++) {
-            const Named *named = scope_find(&t->scope, node->outputs.items[k].name);
-            add_tensor(g, h, named && !named->is_input ? named : NULL);
-            const char *remark = k == 0 && named ? import_remark(named, t->scope.needed[i]) : NULL;
-            if (remark)
-                LIST_PUSH(g->arena, &h->remarks, remark);
-        }
-    }
-}
-
 Graph *translate_source(Arena *arena, const Format *format, const Source *source,
                         const ImportOptions *options, Diag *diag) {
     Arena *scratch = arena_create();
     Translation t = {.options = options};
     bool done = start(&t, arena, scratch, format, source) && translate(&t);
     if (done) {
-        copy_constants(&t.driver);
-        start_histories(&t);
+        driver_copy_constants(&t.driver);
+        scope_start_histories(&t.scope, t.inputs);
         warn_of_stand_ins(&t, diag);
     } else {
         report(&t, diag);

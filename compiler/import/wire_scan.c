@@ -31,6 +31,15 @@ static FieldState take_varint(Bytes *rest, uint64_t *value) {
     return FIELD_BAD;
 }
 
+int64_t wire_take_length(Bytes *rest, unsigned number) {
+    uint64_t tag, length;
+    if (take_varint(rest, &tag) != FIELD_WHOLE ||
+        tag != number * 8 + PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED ||
+        take_varint(rest, &length) != FIELD_WHOLE || length > INT64_MAX)
+        return -1;
+    return (int64_t)length;
+}
+
 static FieldState take_field(Bytes *rest, unsigned *number, Bytes *content) {
     uint64_t tag, value, size = 0;
     FieldState state = take_varint(rest, &tag);

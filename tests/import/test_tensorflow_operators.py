@@ -272,7 +272,9 @@ def test_operators_that_tensorflow_has_dropped(qcc, tmp_path):
 
 def test_every_row_is_tested():
     sources = (ROOT / "compiler/import/tensorflow").glob("*.c")
-    rows = {row for c in sources for row in re.findall(r'\{"(\w+)", import_', c.read_text())}
+    rows = {
+        row for c in sources for row in re.findall(r'\{"(\w+)", (?:import|row)_', c.read_text())
+    }
     tested = {node.op for group in GROUPS for node in combined(group, True)[0].node}
     tested |= {"TopK", "BatchNormWithGlobalNormalization"}
     # test_tensorflow_graphs.py has these.

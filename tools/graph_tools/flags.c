@@ -2,7 +2,6 @@
 
 #include "compiler/data/text.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,14 +27,6 @@ static bool is_among(const char *word, const char *const *words) {
     return *words;
 }
 
-static const char *trimmed(Arena *arena, const char *text) {
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length && isspace((unsigned char)text[length - 1]))
-        length--;
-    return arena_strndup(arena, text, length);
-}
-
 typedef struct {
     Arena *arena;
     Diag *diag;
@@ -52,12 +43,12 @@ static bool expand_file(Expansion *e, const char *path) {
         if (strcmp(e->open_files.items[i], path) == 0)
             return true;
     Lines lines = {0};
-    if (!text_read_lines(e->arena, path, &lines, e->diag))
+    if (!text_read_rows(e->arena, path, &lines, e->diag))
         return false;
     Strings given = {0};
     for (int i = 0; i < lines.count; i++) {
-        const char *line = trimmed(e->arena, lines.items[i].text);
-        if (*line && *line != '#' && strncmp(line, "//", 2) != 0)
+        const char *line = lines.items[i].text;
+        if (*line != '#' && strncmp(line, "//", 2) != 0)
             LIST_PUSH(e->arena, &given, line);
     }
     LIST_PUSH(e->arena, &e->open_files, path);

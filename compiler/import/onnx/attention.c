@@ -25,15 +25,11 @@ static void result_like_first_operand(Importer *im, Value *y) {
     import_result(im, 0, joined ? lower_flatten(im, lower_move_axis(im, y, 1, 2), 2, 4) : y);
 }
 
-static Value *joined(Importer *im, Value *a, Value *b, int axis) {
-    return lower_concat(im, (Values){(Value *[]){a, b}, 2}, axis);
-}
-
 /* The keys or values with their past, which is also a result, and then once for each query head. */
 static Value *memory(Importer *im, int index, int past_index, Dim heads) {
     Value *x = by_head(im, import_input(im, index), "kv_num_heads"),
           *past = import_optional(im, past_index);
-    x = past ? joined(im, past, x, 2) : x;
+    x = past ? lower_concat_two(im, past, x, 2) : x;
     import_result(im, index, x);
     const Dim *d = x->type.dim;
     if (dim_equal(d[1], heads))
@@ -154,7 +150,7 @@ static void rotary_embedding(Importer *im) {
     Value *y = lower_flatten(im, lower_stack(im, (Values){turned, 2}, interleaved ? 4 : 3), 3, 5);
     Dim rest = dim_sub(im->arena, x->type.dim[3], size);
     result_like_first_operand(
-        im, dim_is(rest, 0) ? y : joined(im, y, lower_take(im, x, 3, size, rest, 1), 3));
+        im, dim_is(rest, 0) ? y : lower_concat_two(im, y, lower_take(im, x, 3, size, rest, 1), 3));
 }
 
 const ImportRow onnx_attention_rows[] = {

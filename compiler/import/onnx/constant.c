@@ -43,8 +43,7 @@ static void constant_of_shape(Importer *im) {
 
 static Elem elem_of(Importer *im, int64_t number) {
     StoredType type;
-    if (!onnx_stored_type(number, &type) ||
-        (stored_elem(type) != ELEM_F32 && stored_size(type) != elem_size(stored_elem(type))))
+    if (!onnx_computed_type(number, &type))
         import_refuse(im, "qcc does not compute with %s", onnx_type_name(number));
     return stored_elem(type);
 }
@@ -54,16 +53,14 @@ static void eye_like(Importer *im) {
     if (t->rank != 2)
         import_fail(im, "it needs an operand of rank 2");
     Elem elem = import_attr(im, "dtype") ? elem_of(im, import_required_int(im, "dtype")) : t->elem;
-    Value *rows = lower_iota(im, DIMS(t->dim[0], dim_of(1)));
-    Value *diagonal = lower_binary(im, OP_SUB, lower_iota(im, DIMS(t->dim[1])), rows);
+    Value *diagonal = lower_diagonals(im, t->dim[0], t->dim[1]);
     Value *k = lower_dim(im, ELEM_I64, dim_of(import_int(im, "k", 0)));
     import_result(im, 0, lower_cast(im, lower_binary(im, OP_EQUAL, diagonal, k), elem));
 }
 
 static void range(Importer *im) {
     import_attr(im, "stash_type");
-    import_result(im, 0,
-                  lower_range(im, import_input(im, 0), import_input(im, 1), import_input(im, 2)));
+    row_range(im);
 }
 
 static void cast_to(Importer *im, Elem elem) {
@@ -85,10 +82,6 @@ static void cast_like(Importer *im) {
     cast_to(im, import_input(im, 1)->type.elem);
 }
 
-static void identity(Importer *im) {
-    import_result(im, 0, import_input(im, 0));
-}
-
 /* A graph saved for training loses its dropout, unless the random mask is asked for. */
 static void dropout(Importer *im) {
     import_attr(im, "ratio");
@@ -103,10 +96,9 @@ static void dropout(Importer *im) {
         import_refuse(im, "in training mode its result is random");
     import_result(im, 0, x);
     if (import_wants(im, 1))
-        import_result(im, 1,
-                      lower_expand(im,
-                                   lower_scalar(im, im->version < 10 ? x->type.elem : ELEM_BOOL, 1),
-                                   type_shape(&x->type)));
+        import_result(
+            im, 1,
+            lower_filled(im, im->version < 10 ? x->type.elem : ELEM_BOOL, 1, type_shape(&x->type)));
 }
 
 static void branch(Importer *im) {
@@ -126,7 +118,7 @@ const ImportRow onnx_constant_rows[] = {
     {"Dropout", dropout, .limits = "the identity; in training mode it cannot make an output",
      .partial = true},
     {"EyeLike", eye_like},
-    {"Identity", identity},
+    {"Identity", row_identity},
     {"If", branch, .limits = "constant condition", .partial = true},
     {"Range", range, .limits = "known operands"},
     {0},

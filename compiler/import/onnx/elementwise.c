@@ -12,41 +12,9 @@ static Value *number(Importer *im, const Value *like, double value) {
     return lower_scalar(im, like->type.elem, value);
 }
 
-static Value *exceeds(Importer *im, Value *x, double bound) {
-    return lower_binary(im, OP_LESS, number(im, x, bound), x);
-}
-
-static void unary(Importer *im) {
-    import_result(im, 0, lower_unary(im, im->argument, operand(im)));
-}
-
-static void whole(Importer *im) {
-    import_result(im, 0, lower_to_whole(im, im->argument, operand(im), ELEM_F32));
-}
-
-static void binary(Importer *im) {
-    import_result(im, 0, lower_binary(im, im->argument, operand(im), import_input(im, 1)));
-}
-
-static void mirrored(Importer *im) {
-    import_result(im, 0, lower_binary(im, im->argument, import_input(im, 1), operand(im)));
-}
-
-static Value *fold_operands(Importer *im, Opcode op) {
-    Values operands = import_inputs(im);
-    Value *y = operands.items[0];
-    for (int i = 1; i < operands.count; i++)
-        y = lower_binary(im, op, y, operands.items[i]);
-    return y;
-}
-
-static void variadic(Importer *im) {
-    import_result(im, 0, fold_operands(im, im->argument));
-}
-
 static void mean(Importer *im) {
-    import_result(im, 0,
-                  lower_with_number(im, OP_DIV, fold_operands(im, OP_ADD), im->node->inputs.count));
+    Value *sum = lower_chain(im, OP_ADD, import_inputs(im));
+    import_result(im, 0, lower_with_number(im, OP_DIV, sum, im->node->inputs.count));
 }
 
 static void mod(Importer *im) {
@@ -126,21 +94,17 @@ static void swish(Importer *im) {
                          : lower_binary(im, OP_MUL, x, lower_unary(im, OP_SIGMOID, scaled)));
 }
 
-static void softsign(Importer *im) {
-    Value *x = operand(im), *divisor = lower_with_number(im, OP_ADD, lower_unary(im, OP_ABS, x), 1);
-    import_result(im, 0, lower_binary(im, OP_DIV, x, divisor));
-}
-
 static void thresholded_relu(Importer *im) {
     Value *x = operand(im);
     import_result(
-        im, 0, lower_select(im, exceeds(im, x, import_float(im, "alpha", 1)), x, number(im, x, 0)));
+        im, 0,
+        lower_select(im, lower_exceeds(im, x, import_float(im, "alpha", 1)), x, number(im, x, 0)));
 }
 
 static void shrink(Importer *im) {
     Value *x = lower_cast(im, operand(im), ELEM_F32);
     float bias = import_float(im, "bias", 0), bound = import_float(im, "lambd", 0.5f);
-    Value *y = lower_select(im, exceeds(im, x, bound), lower_with_number(im, OP_SUB, x, bias),
+    Value *y = lower_select(im, lower_exceeds(im, x, bound), lower_with_number(im, OP_SUB, x, bias),
                             number(im, x, 0));
     y = lower_select(im, lower_with_number(im, OP_LESS, x, -bound),
                      lower_with_number(im, OP_ADD, x, bias), y);
@@ -155,80 +119,76 @@ static void is_inf(Importer *im) {
     import_result(im, 0, lower_binary(im, OP_OR, is_low, lower_with_number(im, OP_EQUAL, x, high)));
 }
 
-static void formula(Importer *im) {
-    import_result(im, 0, lower_formula(im, im->argument, operand(im)));
-}
-
 const ImportRow onnx_elementwise_rows[] = {
-    {"Abs", unary, OP_ABS},
-    {"Acos", unary, OP_ACOS},
-    {"Acosh", formula, FORMULA_ACOSH},
-    {"Add", binary, OP_ADD},
-    {"And", binary, OP_AND},
-    {"Asin", unary, OP_ASIN},
-    {"Asinh", formula, FORMULA_ASINH},
-    {"Atan", unary, OP_ATAN},
-    {"Atanh", formula, FORMULA_ATANH},
-    {"BitwiseAnd", binary, OP_AND},
-    {"BitwiseNot", unary, OP_NOT},
-    {"BitwiseOr", binary, OP_OR},
-    {"BitwiseXor", binary, OP_XOR},
-    {"Ceil", whole, OP_CEIL},
+    {"Abs", row_unary, OP_ABS},
+    {"Acos", row_unary, OP_ACOS},
+    {"Acosh", row_formula, FORMULA_ACOSH},
+    {"Add", row_binary, OP_ADD},
+    {"And", row_binary, OP_AND},
+    {"Asin", row_unary, OP_ASIN},
+    {"Asinh", row_formula, FORMULA_ASINH},
+    {"Atan", row_unary, OP_ATAN},
+    {"Atanh", row_formula, FORMULA_ATANH},
+    {"BitwiseAnd", row_binary, OP_AND},
+    {"BitwiseNot", row_unary, OP_NOT},
+    {"BitwiseOr", row_binary, OP_OR},
+    {"BitwiseXor", row_binary, OP_XOR},
+    {"Ceil", row_whole, OP_CEIL},
     {"Celu", celu, .limits = "positive `alpha`"},
     {"Clip", clip},
-    {"Cos", unary, OP_COS},
-    {"Cosh", formula, FORMULA_COSH},
-    {"Div", binary, OP_DIV},
+    {"Cos", row_unary, OP_COS},
+    {"Cosh", row_formula, FORMULA_COSH},
+    {"Div", row_binary, OP_DIV},
     {"Elu", elu},
-    {"Equal", binary, OP_EQUAL},
-    {"Erf", unary, OP_ERF},
-    {"Exp", unary, OP_EXP},
-    {"Expm1", formula, FORMULA_EXPM1},
-    {"Floor", whole, OP_FLOOR},
+    {"Equal", row_binary, OP_EQUAL},
+    {"Erf", row_unary, OP_ERF},
+    {"Exp", row_unary, OP_EXP},
+    {"Expm1", row_formula, FORMULA_EXPM1},
+    {"Floor", row_whole, OP_FLOOR},
     {"GeGLU", gelu, true},
     {"Gelu", gelu},
-    {"Greater", mirrored, OP_LESS},
-    {"GreaterOrEqual", mirrored, OP_LESS_EQUAL},
+    {"Greater", row_mirrored, OP_LESS},
+    {"GreaterOrEqual", row_mirrored, OP_LESS_EQUAL},
     {"HardSigmoid", hard_sigmoid},
     {"HardSwish", hard_swish},
     {"IsInf", is_inf},
-    {"IsNaN", unary, OP_IS_NAN},
+    {"IsNaN", row_unary, OP_IS_NAN},
     {"LeakyRelu", leaky_relu},
-    {"Less", binary, OP_LESS},
-    {"LessOrEqual", binary, OP_LESS_EQUAL},
-    {"Log", unary, OP_LOG},
-    {"Log1p", formula, FORMULA_LOG1P},
-    {"Max", variadic, OP_MAX},
+    {"Less", row_binary, OP_LESS},
+    {"LessOrEqual", row_binary, OP_LESS_EQUAL},
+    {"Log", row_unary, OP_LOG},
+    {"Log1p", row_formula, FORMULA_LOG1P},
+    {"Max", row_variadic, OP_MAX},
     {"Mean", mean},
-    {"Min", variadic, OP_MIN},
-    {"Mish", unary, OP_MISH},
+    {"Min", row_variadic, OP_MIN},
+    {"Mish", row_unary, OP_MISH},
     {"Mod", mod},
-    {"Mul", binary, OP_MUL},
-    {"Neg", unary, OP_NEG},
-    {"Not", unary, OP_NOT},
-    {"Or", binary, OP_OR},
-    {"PRelu", binary, OP_PRELU},
+    {"Mul", row_binary, OP_MUL},
+    {"Neg", row_unary, OP_NEG},
+    {"Not", row_unary, OP_NOT},
+    {"Or", row_binary, OP_OR},
+    {"PRelu", row_binary, OP_PRELU},
     {"Pow", power},
-    {"Reciprocal", formula, FORMULA_RECIPROCAL},
-    {"Relu", unary, OP_RELU},
-    {"Round", unary, OP_ROUND},
+    {"Reciprocal", row_formula, FORMULA_RECIPROCAL},
+    {"Relu", row_unary, OP_RELU},
+    {"Round", row_unary, OP_ROUND},
     {"Selu", selu},
     {"Shrink", shrink},
-    {"Sigmoid", unary, OP_SIGMOID},
-    {"Sign", unary, OP_SIGN},
-    {"Sin", unary, OP_SIN},
-    {"Sinh", formula, FORMULA_SINH},
-    {"Softplus", unary, OP_SOFTPLUS},
-    {"Softsign", softsign},
-    {"Sqrt", unary, OP_SQRT},
-    {"Sub", binary, OP_SUB},
-    {"Sum", variadic, OP_ADD},
+    {"Sigmoid", row_unary, OP_SIGMOID},
+    {"Sign", row_unary, OP_SIGN},
+    {"Sin", row_unary, OP_SIN},
+    {"Sinh", row_formula, FORMULA_SINH},
+    {"Softplus", row_unary, OP_SOFTPLUS},
+    {"Softsign", row_formula, FORMULA_SOFTSIGN},
+    {"Sqrt", row_unary, OP_SQRT},
+    {"Sub", row_binary, OP_SUB},
+    {"Sum", row_variadic, OP_ADD},
     {"SwiGLU", swish, true},
     {"Swish", swish},
-    {"Tan", unary, OP_TAN},
-    {"Tanh", unary, OP_TANH},
+    {"Tan", row_unary, OP_TAN},
+    {"Tanh", row_unary, OP_TANH},
     {"ThresholdedRelu", thresholded_relu},
     {"Where", where},
-    {"Xor", binary, OP_XOR},
+    {"Xor", row_binary, OP_XOR},
     {0},
 };

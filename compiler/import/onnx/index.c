@@ -3,7 +3,7 @@
 
 static Dims bounds(Importer *im, const char *name, int index, int since) {
     if (im->version < since)
-        return lower_dims_of(im, import_ints(im, name));
+        return import_dims_of(im, import_ints(im, name));
     return import_known_dims(im, import_input(im, index), arena_printf(im->arena, "the %s", name));
 }
 
@@ -79,7 +79,7 @@ static Value *scattered(Importer *im, Value *x, Value *updates, ScatterMode mode
 }
 
 static Value *ones_like(Importer *im, const Value *x) {
-    return lower_expand(im, lower_scalar(im, x->type.elem, 1), type_shape(&x->type));
+    return lower_filled(im, x->type.elem, 1, type_shape(&x->type));
 }
 
 /* Of each element and its updates; integers round down. */
@@ -108,18 +108,14 @@ static void scatter(Importer *im) {
                   mode == MEAN ? scattered_mean(im, x, updates) : scattered(im, x, updates, mode));
 }
 
-static Value *coordinates(Importer *im, Value *x) {
-    return LOWER(im, OP_NON_ZERO, &(NonZeroAttrs){import_count_name(im)}, x);
-}
-
 static void non_zero(Importer *im) {
-    import_result(im, 0, lower_transpose(im, coordinates(im, import_input(im, 0)), INTS(1, 0)));
+    import_result(im, 0, lower_transpose(im, lower_non_zero(im, import_input(im, 0)), INTS(1, 0)));
 }
 
 static void compress(Importer *im) {
     Value *x = import_input(im, 0);
-    x = import_attr(im, "axis") ? x : lower_flatten(im, x, 0, x->type.rank);
-    Value *indices = lower_squeeze(im, coordinates(im, import_input(im, 1)), INTS(1));
+    x = import_attr(im, "axis") ? x : lower_as_vector(im, x);
+    Value *indices = lower_squeeze(im, lower_non_zero(im, import_input(im, 1)), INTS(1));
     import_result(im, 0, lower_gather(im, x, indices, axis_of(im, x)));
 }
 

@@ -40,7 +40,7 @@ static void conv_transpose(Importer *im) {
     Value *x = import_input(im, 0);
     Sliding s = sliding(im);
     s.output_padding = import_ints(im, "output_padding");
-    s.output_size = lower_dims_of(im, import_ints(im, "output_shape"));
+    s.output_size = import_dims_of(im, import_ints(im, "output_shape"));
     /* Some exporters write the batch and the channels too. */
     if (s.output_size.count == x->type.rank && x->type.rank > 2)
         s.output_size = (Dims){s.output_size.count - 2, s.output_size.items + 2};
@@ -69,10 +69,7 @@ static Value *windows(Importer *im, Value *x, const Sliding *s, Value *padding) 
     for (int i = s->kernel.count - 1; i >= 0; i--) {
         SlidingAxis axis = lower_sliding_axis(im, s, i, x->type.dim[3 + i], s->kernel.items[i]);
         x = lower_pad_axis(im, x, 3 + i, axis.window.before, axis.window.after, padding);
-        Values taps = {0};
-        for (int64_t tap = 0; tap < axis.kernel; tap++)
-            LIST_PUSH(im->arena, &taps, lower_tap(im, x, 3 + i, axis, tap));
-        x = lower_concat(im, taps, 0);
+        x = lower_concat(im, lower_taps(im, x, 3 + i, axis), 0);
     }
     return x;
 }
@@ -168,17 +165,13 @@ static void gemm(Importer *im) {
     import_result(im, 0, c && beta != 0 ? lower_binary(im, OP_ADD, y, scaled(im, c, beta)) : y);
 }
 
-static void einsum(Importer *im) {
-    import_result(im, 0, lower_einsum(im, import_string(im, "equation", ""), import_inputs(im)));
-}
-
 static const char up_to_3d[] = "1-D to 3-D";
 
 const ImportRow onnx_layer_rows[] = {
     {"AveragePool", average_pool, .limits = up_to_3d},
     {"Conv", conv, .limits = up_to_3d},
     {"ConvTranspose", conv_transpose, .limits = up_to_3d},
-    {"Einsum", einsum},
+    {"Einsum", row_einsum},
     {"Gemm", gemm},
     {"GlobalAveragePool", global_pool, OP_REDUCE_MEAN},
     {"GlobalLpPool", lp_pool, true},

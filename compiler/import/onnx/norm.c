@@ -27,7 +27,7 @@ static Value *root_mean_square(Importer *im, Value *x, Ints axes, float epsilon)
 }
 
 static Value *running(Importer *im, Value *stored, Value *seen, float momentum) {
-    seen = lower_with_number(im, OP_MUL, lower_flatten(im, seen, 0, seen->type.rank), 1 - momentum);
+    seen = lower_with_number(im, OP_MUL, lower_as_vector(im, seen), 1 - momentum);
     return lower_binary(im, OP_ADD, lower_with_number(im, OP_MUL, stored, momentum), seen);
 }
 
@@ -73,7 +73,7 @@ static void layer_norm(Importer *im) {
         import_result(im, 1, mean_of(im, x, axes));
     if (import_wants(im, 2)) {
         Value *deviation = root_mean_square(im, centred(im, x, axes), axes, norm.epsilon);
-        import_result(im, 2, lower_binary(im, OP_DIV, lower_scalar(im, ELEM_F32, 1), deviation));
+        import_result(im, 2, lower_formula(im, FORMULA_RECIPROCAL, deviation));
     }
 }
 

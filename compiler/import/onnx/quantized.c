@@ -3,18 +3,19 @@
 #include "compiler/import/onnx/onnx.h"
 #include "ir/eval.h"
 
+/* The zero point may be NULL. */
+static Grid grid_of(Importer *im, Floats scale, Value *zero_point, Elem elem, int64_t axis) {
+    int64_t most = elem == ELEM_U8 ? UINT8_MAX : elem == ELEM_I8 ? INT8_MAX : INT32_MAX;
+    return (Grid){scale,
+                  zero_point ? import_known_ints(im, zero_point, "the zero point") : (Ints){0},
+                  axis, elem == ELEM_U8 ? 0 : -most - 1, most};
+}
+
 /* From the scale at operand `index` and the zero point after it. */
 static Grid grid_at(Importer *im, int index, Elem elem, int64_t axis) {
     Value *zero_point = import_optional(im, index + 1);
-    return (Grid){import_known_floats(im, import_input(im, index), "the scale"),
-                  zero_point ? import_known_ints(im, zero_point, "the zero point") : (Ints){0},
-                  axis,
-                  elem == ELEM_U8   ? 0
-                  : elem == ELEM_I8 ? INT8_MIN
-                                    : INT32_MIN,
-                  elem == ELEM_U8   ? UINT8_MAX
-                  : elem == ELEM_I8 ? INT8_MAX
-                                    : INT32_MAX};
+    Floats scale = import_known_floats(im, import_input(im, index), "the scale");
+    return grid_of(im, scale, zero_point, elem, axis);
 }
 
 /* Operand `index`, with its scale at operand `scale`. */
@@ -70,7 +71,7 @@ static Value *real_bias(Importer *im, int index) {
     if (!bias)
         return NULL;
     Value *scale = lower_binary(im, OP_MUL, import_input(im, 1), import_input(im, 4));
-    scale = lower_flatten(im, scale, 0, scale->type.rank);
+    scale = lower_as_vector(im, scale);
     return lower_binary(im, OP_MUL, lower_cast(im, bias, ELEM_F32), scale);
 }
 
@@ -138,11 +139,7 @@ static void where(Importer *im) {
 
 /* Stored numbers as f32, known to have 8 bits. */
 static Value *as_steps(Importer *im, Value *stored, Value *zero_point, int64_t axis) {
-    Grid grid = {.scale = {1, (const float[]){1}}, .axis = axis};
-    grid.least = stored->type.elem == ELEM_I8 ? INT8_MIN : 0;
-    grid.most = grid.least + UINT8_MAX;
-    if (zero_point)
-        grid.zero_point = import_known_ints(im, zero_point, "the zero point");
+    Grid grid = grid_of(im, (Floats){1, (const float[]){1}}, zero_point, stored->type.elem, axis);
     return lower_dequantize(im, stored, &grid);
 }
 

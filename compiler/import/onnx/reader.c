@@ -68,7 +68,7 @@ static bool read_attribute(OnnxReader *r, const Onnx__Attribute *proto, int dept
                            SourceNode *node) {
     /* Some writers leave out a scalar that is zero, and give only its kind. */
     enum { REAL = 1, INTEGER, TEXT, LAST_KNOWN_KIND = 8 };
-    SourceAttr attr = {onnx_text(proto->name),
+    SourceAttr attr = {stored_text(proto->name),
                        {(int)proto->n_integers, proto->integers},
                        {(int)proto->n_reals, proto->reals}};
     if (proto->kind ? proto->kind == REAL : proto->has_real)
@@ -93,7 +93,7 @@ static bool read_attribute(OnnxReader *r, const Onnx__Attribute *proto, int dept
 }
 
 static bool read_node(OnnxReader *r, const Onnx__Node *proto, int depth, Source *source) {
-    SourceNode node = {onnx_text(proto->name), onnx_text(proto->op)};
+    SourceNode node = {stored_text(proto->name), stored_text(proto->op)};
     if (!is_standard(proto->domain))
         node.op = arena_printf(r->arena, "%s.%s", proto->domain, node.op);
     for (size_t i = 0; i < proto->n_inputs; i++)
@@ -116,7 +116,7 @@ static bool read_initializers(OnnxReader *r, const Onnx__Graph *proto, Source *s
     }
     for (size_t i = 0; i < proto->n_sparse_initializers; i++) {
         const Onnx__Tensor *values = proto->sparse_initializers[i]->values;
-        SourceTensor tensor = {values ? onnx_text(values->name) : "", {.rank = RANK_UNKNOWN}};
+        SourceTensor tensor = {values ? stored_text(values->name) : "", {.rank = RANK_UNKNOWN}};
         tensor.problem = "is sparse, which qcc does not read";
         LIST_PUSH(r->arena, &source->tensors, tensor);
     }
@@ -175,7 +175,7 @@ static bool read_graph(OnnxReader *r, const Onnx__Graph *proto, int depth, Sourc
         LIST_PUSH(r->arena, &source->tensors, input);
     }
     for (size_t i = 0; i < proto->n_outputs; i++)
-        LIST_PUSH(r->arena, &source->outputs, onnx_text(proto->outputs[i]->name));
+        LIST_PUSH(r->arena, &source->outputs, stored_text(proto->outputs[i]->name));
     read_declarations(r, proto->outputs, proto->n_outputs, source);
     read_declarations(r, proto->values, proto->n_values, source);
     for (size_t i = 0; i < proto->n_nodes; i++)
@@ -190,7 +190,7 @@ static bool unchanged_since_opset_1(const Onnx__Graph *graph) {
         "GlobalAveragePool", "GlobalMaxPool", "Identity",  "LRN", "MatMul", "Not", "Shape", "Size",
         "Softplus",          "Softsign",      "Transpose", NULL};
     for (size_t i = 0; i < graph->n_nodes; i++)
-        if (attr_choice(ops, onnx_text(graph->nodes[i]->op)) < 0)
+        if (attr_choice(ops, stored_text(graph->nodes[i]->op)) < 0)
             return false;
     return true;
 }
@@ -221,8 +221,8 @@ static bool read_model(Arena *arena, const char *path, Source *source, Model *mo
         stored_message_file(arena, &onnx__model__descriptor, path, "ONNX model", diag);
     if (!proto || !read_opset(&r, proto))
         return false;
-    const char *producer = onnx_text(proto->producer),
-               *version = onnx_text(proto->producer_version);
+    const char *producer = stored_text(proto->producer),
+               *version = stored_text(proto->producer_version);
     model->detail =
         arena_printf(arena, "opset %" PRId64 "%s%s%s%s", r.opset, *producer ? ", from " : "",
                      producer, *producer && *version ? " " : "", *producer ? version : "");

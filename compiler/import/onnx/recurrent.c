@@ -87,7 +87,7 @@ static void rnn(Importer *im) {
         import_fail(im, "its weights must have rank 3");
     const Dim *d = r.hidden_weight->type.dim, two_gates = dim_add(im->arena, d[1], d[1]);
     Value *bias = r.input_bias ? lower_binary(im, OP_ADD, r.input_bias, r.hidden_bias)
-                               : lower_expand(im, lower_scalar(im, ELEM_F32, 0), DIMS(d[0], d[1]));
+                               : lower_filled(im, ELEM_F32, 0, DIMS(d[0], d[1]));
     r.input_bias = after_gate(im, after_gate(im, bias, d[1], SATURATED), d[1], -SATURATED);
     r.hidden_bias = NULL;
     r.input_weight = after_gate(im, r.input_weight, two_gates, 0);

@@ -53,12 +53,6 @@ static void expand(Importer *im) {
                   lower_expand(im, x, import_known_dims(im, import_input(im, 1), "the shape")));
 }
 
-static void tile(Importer *im) {
-    Value *x = import_input(im, 0);
-    import_result(im, 0,
-                  lower_tile(im, x, import_known_dims(im, import_input(im, 1), "the repeats")));
-}
-
 static void concat(Importer *im) {
     import_result(im, 0, lower_concat(im, import_inputs(im), import_required_int(im, "axis")));
 }
@@ -67,7 +61,7 @@ static void split(Importer *im) {
     Value *x = import_input(im, 0), *given = import_optional(im, 1);
     int64_t axis = import_int(im, "axis", 0);
     Dims sizes = given ? import_known_dims(im, given, "the sizes")
-                       : lower_dims_of(im, import_ints(im, "split"));
+                       : import_dims_of(im, import_ints(im, "split"));
     int64_t count = import_int(im, "num_outputs", im->node->outputs.count);
     Values parts =
         sizes.count ? lower_split(im, x, axis, sizes) : lower_split_evenly(im, x, axis, count);
@@ -102,7 +96,7 @@ const ImportRow onnx_shape_rows[] = {
     {"SpaceToDepth", space_to_depth},
     {"Split", split, .limits = "known sizes"},
     {"Squeeze", squeeze, .limits = "constant axes; without axes, free extents stay"},
-    {"Tile", tile, .limits = "known repeats"},
+    {"Tile", row_tile, .limits = "known repeats"},
     {"Transpose", transpose},
     {"Unsqueeze", unsqueeze, .limits = "constant axes"},
     {0},

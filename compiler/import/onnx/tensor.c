@@ -29,6 +29,11 @@ bool onnx_stored_type(int64_t number, StoredType *type) {
     return true;
 }
 
+bool onnx_computed_type(int64_t number, StoredType *type) {
+    return onnx_stored_type(number, type) &&
+           (stored_elem(*type) == ELEM_F32 || stored_size(*type) == elem_size(stored_elem(*type)));
+}
+
 const char *onnx_type_name(int64_t number) {
     return number >= 0 && number < COUNT(types) ? types[number].name : "a type of 8 bits or fewer";
 }
@@ -44,8 +49,8 @@ static const char *rank_problem(OnnxReader *r, size_t rank) {
 
 static const char *external_field(const Onnx__Tensor *proto, const char *key) {
     for (size_t i = 0; i < proto->n_external; i++)
-        if (strcmp(onnx_text(proto->external[i]->key), key) == 0)
-            return onnx_text(proto->external[i]->value);
+        if (strcmp(stored_text(proto->external[i]->key), key) == 0)
+            return stored_text(proto->external[i]->value);
     return NULL;
 }
 
@@ -83,7 +88,7 @@ static bool read_external(OnnxReader *r, const Onnx__Tensor *proto, int64_t size
     if (!location || !external_number(proto, "offset", &offset) ||
         !external_number(proto, "length", &size))
         return diag_error(r->diag, "the tensor '%s' has a damaged reference to external data",
-                          onnx_text(proto->name));
+                          stored_text(proto->name));
     const char *path = stored_side_path(&r->side, location, size, r->diag);
     return path && read_range(r, path, offset, size, out);
 }
@@ -113,7 +118,7 @@ static Bytes inline_bytes(Arena *arena, const Onnx__Tensor *proto, StoredType ty
 
 bool onnx_read_tensor(OnnxReader *r, const Onnx__Tensor *proto, SourceTensor *out) {
     enum { EXTERNAL = 1 };
-    *out = (SourceTensor){onnx_text(proto->name), {.rank = RANK_UNKNOWN}};
+    *out = (SourceTensor){stored_text(proto->name), {.rank = RANK_UNKNOWN}};
     StoredType type = STORED_F32;
     if (!onnx_stored_type(proto->type, &type))
         out->problem = type_problem(r, proto->type);
@@ -122,9 +127,7 @@ bool onnx_read_tensor(OnnxReader *r, const Onnx__Tensor *proto, SourceTensor *ou
     if (out->problem)
         return true;
     Tensor *t = NEW(r->arena, Tensor);
-    for (; t->rank < (int)proto->n_dims; t->rank++)
-        t->shape[t->rank] = proto->dims[t->rank];
-    if (!shape_is_sane(t->rank, t->shape))
+    if (!stored_shape(t, proto->n_dims, proto->dims))
         return diag_error(r->diag, "the tensor '%s' has an impossible shape", out->name);
     int64_t size = tensor_elements(t) * (int64_t)stored_size(type);
     Bytes bytes = inline_bytes(r->arena, proto, type);
@@ -144,26 +147,23 @@ static Dim read_extent(Arena *arena, const Onnx__Extent *extent) {
     static const char *const anonymous[] = {"", "?", "*", "-1", "None", "unk", "dynamic", NULL};
     if (extent->has_value && extent->value >= 0)
         return dim_of(extent->value);
-    if (attr_choice(anonymous, onnx_text(extent->name)) >= 0)
+    if (attr_choice(anonymous, stored_text(extent->name)) >= 0)
         return dim_of(EXTENT_FREE);
     return dim_symbol(arena, extent->name);
 }
 
 SourceTensor onnx_read_declaration(OnnxReader *r, const Onnx__Declaration *proto) {
-    SourceTensor out = {onnx_text(proto->name), {.rank = RANK_UNKNOWN}};
+    SourceTensor out = {stored_text(proto->name), {.rank = RANK_UNKNOWN}};
     const Onnx__TensorType *tensor = proto->type ? proto->type->tensor : NULL;
     StoredType type = STORED_F32;
     if (proto->type && !tensor)
         out.problem = "is a sequence, a map or an optional, not a tensor";
     if (!tensor)
         return out;
-    bool held = onnx_stored_type(tensor->type, &type);
-    out.type.elem = stored_elem(type);
-    /* A wider integer would not wrap around where the model's does. */
-    if (!held || (out.type.elem != ELEM_F32 && stored_size(type) != elem_size(out.type.elem)))
+    if (!onnx_computed_type(tensor->type, &type))
         out.problem = type_problem(r, tensor->type);
-    else if (out.type.elem == ELEM_F32 && type != STORED_F32)
-        out.stored = stored_name(type);
+    out.type.elem = stored_elem(type);
+    out.stored = stored_stand_in(type);
     if (tensor->shape && tensor->shape->n_extents > MAX_RANK)
         out.problem = rank_problem(r, tensor->shape->n_extents);
     else if (tensor->shape)

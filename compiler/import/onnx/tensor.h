@@ -14,10 +14,6 @@ typedef struct {
     int nodes; /* in all graphs so far */
 } OnnxReader;
 
-static inline const char *onnx_text(const char *optional) {
-    return optional ? optional : "";
-}
-
 /* Gives `out` a value or a problem. False if the tensor is damaged. */
 bool onnx_read_tensor(OnnxReader *r, const Onnx__Tensor *proto, SourceTensor *out);
 SourceTensor onnx_read_declaration(OnnxReader *r, const Onnx__Declaration *proto);

@@ -3,14 +3,6 @@
 
 #include <math.h>
 
-static Value *exceeds(Importer *im, Value *x, double bound) {
-    return lower_binary(im, OP_LESS, lower_scalar(im, x->type.elem, bound), x);
-}
-
-static Value *zero(Importer *im) {
-    return lower_scalar(im, ELEM_F32, 0);
-}
-
 static Value *real_x(Importer *im) {
     return lower_cast(im, paddle_x(im), ELEM_F32);
 }
@@ -104,7 +96,8 @@ static void softplus(Importer *im) {
     float beta = import_float(im, "beta", 1), threshold = import_float(im, "threshold", 20);
     Value *x = paddle_x(im), *y = stretched(im, OP_SOFTPLUS, beta, 1.0 / beta);
     if (threshold < SOFTPLUS_IS_LINEAR)
-        y = lower_select(im, exceeds(im, lower_with_number(im, OP_MUL, x, beta), threshold), x, y);
+        y = lower_select(im, lower_exceeds(im, lower_with_number(im, OP_MUL, x, beta), threshold),
+                         x, y);
     paddle_result(im, y);
 }
 
@@ -133,20 +126,20 @@ static void prelu(Importer *im) {
     if (mode == ALL)
         slope = lower_reshape(im, slope, (Dims){0});
     else if (mode == CHANNEL)
-        slope = lower_align(im, lower_flatten(im, slope, 0, slope->type.rank), axis, rank);
+        slope = lower_align(im, lower_as_vector(im, slope), axis, rank);
     paddle_result(im, lower_binary(im, OP_PRELU, x, slope));
 }
 
 static void thresholded_relu(Importer *im) {
     Value *x = paddle_x(im);
-    paddle_result(im, lower_select(im, exceeds(im, x, import_float(im, "threshold", 1)), x,
+    paddle_result(im, lower_select(im, lower_exceeds(im, x, import_float(im, "threshold", 1)), x,
                                    paddle_scalar(im, "value", ELEM_F32, 0)));
 }
 
 static void hard_shrink(Importer *im) {
     Value *x = paddle_x(im), *size = lower_unary(im, OP_ABS, x);
-    paddle_result(
-        im, lower_select(im, exceeds(im, size, import_float(im, "threshold", 0.5f)), x, zero(im)));
+    paddle_result(im, lower_select(im, lower_exceeds(im, size, import_float(im, "threshold", 0.5f)),
+                                   x, lower_scalar(im, ELEM_F32, 0)));
 }
 
 static void soft_shrink(Importer *im) {
@@ -160,32 +153,17 @@ static void tanh_shrink(Importer *im) {
     paddle_result(im, lower_binary(im, OP_SUB, x, lower_unary(im, OP_TANH, x)));
 }
 
-static void softsign(Importer *im) {
-    Value *x = paddle_x(im),
-          *divisor = lower_with_number(im, OP_ADD, lower_unary(im, OP_ABS, x), 1);
-    paddle_result(im, lower_binary(im, OP_DIV, x, divisor));
-}
-
 static void square(Importer *im) {
-    paddle_result(im, lower_binary(im, OP_MUL, paddle_x(im), paddle_x(im)));
+    paddle_result(im, lower_formula(im, FORMULA_SQUARE, paddle_x(im)));
 }
 
 static void formula(Importer *im) {
     paddle_result(im, lower_formula(im, im->argument, real_x(im)));
 }
 
-static void reciprocal_root(Importer *im) {
-    paddle_result(im, lower_formula(im, FORMULA_RECIPROCAL, lower_unary(im, OP_SQRT, real_x(im))));
-}
-
 static void logarithm(Importer *im) {
     Value *y = lower_unary(im, OP_LOG, real_x(im));
     paddle_result(im, lower_with_number(im, OP_DIV, y, log(im->argument)));
-}
-
-static void against_infinity(Importer *im) {
-    Value *size = lower_unary(im, OP_ABS, real_x(im));
-    paddle_result(im, lower_with_number(im, im->argument, size, INFINITY));
 }
 
 const ImportRow paddle_activation_rows[] = {
@@ -211,8 +189,8 @@ const ImportRow paddle_activation_rows[] = {
     {"hard_shrink", hard_shrink},
     {"hard_sigmoid", hard_sigmoid},
     {"hard_swish", hard_swish},
-    {"isfinite_v2", against_infinity, OP_LESS},
-    {"isinf_v2", against_infinity, OP_EQUAL},
+    {"isfinite_v2", formula, FORMULA_IS_FINITE},
+    {"isinf_v2", formula, FORMULA_IS_INF},
     {"isnan_v2", real_unary, OP_IS_NAN},
     {"leaky_relu", leaky_relu},
     {"log", real_unary, OP_LOG},
@@ -226,7 +204,7 @@ const ImportRow paddle_activation_rows[] = {
     {"relu", unary, OP_RELU},
     {"relu6", relu6},
     {"round", round_to_even, .limits = "ties go to even"},
-    {"rsqrt", reciprocal_root},
+    {"rsqrt", formula, FORMULA_RSQRT},
     {"selu", selu},
     {"sigmoid", real_unary, OP_SIGMOID},
     {"sign", unary, OP_SIGN},
@@ -235,7 +213,7 @@ const ImportRow paddle_activation_rows[] = {
     {"sinh", formula, FORMULA_SINH},
     {"softplus", softplus},
     {"softshrink", soft_shrink},
-    {"softsign", softsign},
+    {"softsign", formula, FORMULA_SOFTSIGN},
     {"sqrt", real_unary, OP_SQRT},
     {"square", square},
     {"stanh", scaled_tanh},

@@ -68,11 +68,7 @@ static void logical_not(Importer *im) {
 }
 
 static void add_all(Importer *im) {
-    Values terms = import_slot_list(im, "X");
-    Value *y = paddle_x(im);
-    for (int i = 1; i < terms.count; i++)
-        y = lower_binary(im, OP_ADD, y, terms.items[i]);
-    paddle_result(im, y);
+    paddle_result(im, lower_chain(im, OP_ADD, import_slot_list(im, "X")));
 }
 
 static bool is_scalar(const Value *v, double number) {

@@ -1,5 +1,6 @@
 /* PaddlePaddle inference models, given as the graph, the weights or their folder. */
 #include "compiler/import/paddle/paddle.h"
+#include "compiler/import/wire_scan.h"
 #include "ir/map.h"
 #include "ir/spelling.h"
 
@@ -9,11 +10,8 @@
 
 /* A first block, which starts with its number, 0, and that of its parent. */
 static bool starts_as_program(Bytes start) {
-    size_t at = 1;
-    while (at < start.size && at < 5 && start.data[at] >= 0x80)
-        at++;
-    return start.size > at + 3 && start.data[0] == 0x0a &&
-           memcmp(start.data + at + 1, "\x08\x00\x10", 3) == 0;
+    return wire_take_length(&start, 1) >= 0 && start.size >= 3 &&
+           memcmp(start.data, "\x08\x00\x10", 3) == 0;
 }
 
 static bool starts_as_pir(Bytes start) {

@@ -1,13 +1,8 @@
 /* Paddle's operators that pick, set or pad elements. */
 #include "compiler/import/paddle/paddle.h"
 
-#include <string.h>
-
-static Value *sliced(Importer *im, Value *x, Ints steps) {
-    return lower_slice(im, x, import_ints(im, "axes"),
-                       paddle_dims(im, "StartsTensor StartsTensorList starts"),
-                       paddle_dims(im, "EndsTensor EndsTensorList ends"), steps);
-}
+static const char start_names[] = "StartsTensor StartsTensorList starts";
+static const char end_names[] = "EndsTensor EndsTensorList ends";
 
 static Value *without_axes(Importer *im, Value *x, Ints axes) {
     return axes.count ? lower_squeeze(im, x, axes) : x;
@@ -28,16 +23,12 @@ static Value *take_indexed(Importer *im, Value *x, Ints axes, Dims starts, Dim *
 
 static void slice(Importer *im) {
     Ints axes = import_ints(im, "axes");
-    Dims starts = paddle_dims(im, "StartsTensor StartsTensorList starts");
-    Dims ends = paddle_dims(im, "EndsTensor EndsTensorList ends");
+    Dims starts = paddle_dims(im, start_names);
+    Dims ends = paddle_dims(im, end_names);
     if (!axes.count || starts.count != axes.count || ends.count != axes.count)
         import_fail(im, "its starts, ends and axes differ in length");
     Dim *own = arena_copy(im->arena, ends.items, (size_t)ends.count * sizeof(Dim));
     paddle_result(im, take_indexed(im, import_slot(im, "Input"), axes, starts, own));
-}
-
-static Value *scattered(Importer *im, Value *x, Value *indices, Value *updates, ScatterMode mode) {
-    return LOWER(im, OP_SCATTER_ND, (&(ScatterAttrs){.mode = mode}), x, indices, updates);
 }
 
 static Value *assigned_values(Importer *im, Elem elem) {
@@ -54,41 +45,37 @@ static Value *assigned_values(Importer *im, Elem elem) {
 /* The slice of a tensor of positions says where each value goes. */
 static void set_value(Importer *im) {
     Value *x = import_slot(im, "Input"), *values = assigned_values(im, x->type.elem);
-    Value *places =
-        sliced(im, lower_iota(im, type_shape(&x->type)), paddle_ints(im, "StepsTensorList steps"));
+    Ints steps = paddle_ints(im, "StepsTensorList steps");
+    Value *places = lower_iota(im, type_shape(&x->type));
+    places = lower_slice(im, places, import_ints(im, "axes"), paddle_dims(im, start_names),
+                         paddle_dims(im, end_names), steps);
     if (import_ints(im, "none_axes").count)
         import_refuse(im, "new axes in its index are not supported");
     places = without_axes(im, places, import_ints(im, "decrease_axes"));
     while (values->type.rank > places->type.rank)
         values = lower_squeeze(im, values, INTS(0));
     values = lower_expand(im, values, type_shape(&places->type));
-    Value *y = scattered(im, lower_flatten(im, x, 0, x->type.rank),
-                         lower_as_matrix(im, places, places->type.rank),
-                         lower_flatten(im, values, 0, values->type.rank), SCATTER_SET);
+    Value *y =
+        lower_scatter_nd(im, lower_as_vector(im, x), lower_as_matrix(im, places, places->type.rank),
+                         lower_as_vector(im, values), SCATTER_SET);
     paddle_result(im, lower_reshape(im, y, type_shape(&x->type)));
 }
 
 static void flip(Importer *im) {
-    Value *y = paddle_x(im);
-    Ints axes = import_axes(im, import_ints(im, "axis"), y->type.rank);
-    for (int i = 0; i < axes.count; i++) {
-        Dim extent = y->type.dim[axes.items[i]];
-        y = lower_take(im, y, axes.items[i], dim_sub(im->arena, extent, dim_of(1)), extent, -1);
-    }
-    paddle_result(im, y);
+    paddle_result(im, lower_flip(im, paddle_x(im), import_ints(im, "axis")));
 }
 
 static Value *rolled(Importer *im, Value *x, int64_t axis, Dim shift) {
     Dim extent = x->type.dim[import_axis(im, axis, x->type.rank)];
     Values parts = lower_split(im, x, axis, DIMS(dim_of(-1), dim_mod(im->arena, shift, extent)));
-    return lower_concat(im, (Values){(Value *[]){parts.items[1], parts.items[0]}, 2}, axis);
+    return lower_concat_two(im, parts.items[1], parts.items[0], axis);
 }
 
 static void roll(Importer *im) {
     Value *x = paddle_x(im);
     Dims shifts = paddle_dims(im, "ShiftsTensor shifts");
     Ints axes = import_ints(im, "axis");
-    Value *y = axes.count ? x : lower_flatten(im, x, 0, x->type.rank);
+    Value *y = axes.count ? x : lower_as_vector(im, x);
     if (shifts.count != (axes.count ? axes.count : 1))
         import_fail(im, "its shifts and axes differ in length");
     for (int i = 0; i < shifts.count; i++)
@@ -135,29 +122,25 @@ static void scatter(Importer *im) {
     Value *x = paddle_x(im), *updates = import_slot(im, "Updates");
     Value *rows = lower_unsqueeze(im, index_vector(im, "Ids"), INTS(-1));
     bool overwrite = import_int(im, "overwrite", 1);
-    Value *zeros = lower_expand(im, lower_scalar(im, x->type.elem, 0), type_shape(&updates->type));
-    x = scattered(im, x, rows, overwrite ? updates : zeros, SCATTER_SET);
-    paddle_result(im, overwrite ? x : scattered(im, x, rows, updates, SCATTER_ADD));
+    Value *zeros = lower_filled(im, x->type.elem, 0, type_shape(&updates->type));
+    x = lower_scatter_nd(im, x, rows, overwrite ? updates : zeros, SCATTER_SET);
+    paddle_result(im, overwrite ? x : lower_scatter_nd(im, x, rows, updates, SCATTER_ADD));
 }
 
 static void scatter_nd_add(Importer *im) {
-    paddle_result(im, scattered(im, paddle_x(im), import_slot(im, "Index"),
-                                import_slot(im, "Updates"), SCATTER_ADD));
-}
-
-static Value *coordinates(Importer *im, Value *condition) {
-    return LOWER(im, OP_NON_ZERO, &(NonZeroAttrs){import_count_name(im)}, condition);
+    paddle_result(im, lower_scatter_nd(im, paddle_x(im), import_slot(im, "Index"),
+                                       import_slot(im, "Updates"), SCATTER_ADD));
 }
 
 static void non_zero(Importer *im) {
-    paddle_result(im, coordinates(im, import_slot(im, "Condition")));
+    paddle_result(im, lower_non_zero(im, import_slot(im, "Condition")));
 }
 
 static void masked_select(Importer *im) {
     Value *mask = import_slot(im, "Mask");
     Value *x = lower_expand(im, paddle_x(im), type_shape(&mask->type));
     mask = lower_expand(im, mask, type_shape(&x->type));
-    paddle_result(im, LOWER(im, OP_GATHER_ND, NULL, x, coordinates(im, mask)));
+    paddle_result(im, LOWER(im, OP_GATHER_ND, NULL, x, lower_non_zero(im, mask)));
 }
 
 /* The first versions of these two take indices with a last extent of 1. */
@@ -198,16 +181,9 @@ static void triangle(Importer *im) {
 
 static void pad(Importer *im) {
     Value *x = paddle_x(im);
-    Dims amounts = paddle_dims(im, "paddings");
-    Dim before[MAX_RANK], after[MAX_RANK];
-    int rank = x->type.rank;
-    if (amounts.count != 2 * rank)
-        import_fail(im, "it needs two amounts of padding for each of %d axes", rank);
-    for (ptrdiff_t i = 0; i < rank; i++) {
-        before[i] = amounts.items[2 * i];
-        after[i] = amounts.items[2 * i + 1];
-    }
-    paddle_result(im, lower_pad(im, x, (Dims){rank, before}, (Dims){rank, after}, PAD_CONSTANT,
+    Dims before, after;
+    lower_amount_pairs(im, paddle_dims(im, "paddings"), x->type.rank, &before, &after);
+    paddle_result(im, lower_pad(im, x, before, after, PAD_CONSTANT,
                                 paddle_scalar(im, "pad_value", x->type.elem, 0)));
 }
 

@@ -1,24 +1,6 @@
 /* Paddle's convolutions, pools and matrix products. */
 #include "compiler/import/paddle/paddle.h"
 
-enum { MAX_SPATIAL = 3 };
-
-/* One amount for each axis, or the two of each axis in turn. */
-static void set_padding(Importer *im, Sliding *s, Ints amounts, int spatial) {
-    if (amounts.count != 2 * spatial) {
-        s->before = s->after = amounts;
-        return;
-    }
-    int64_t *before = NEW_ARRAY(im->arena, int64_t, spatial);
-    int64_t *after = NEW_ARRAY(im->arena, int64_t, spatial);
-    for (ptrdiff_t i = 0; i < spatial; i++) {
-        before[i] = amounts.items[2 * i];
-        after[i] = amounts.items[2 * i + 1];
-    }
-    s->before = (Ints){spatial, before};
-    s->after = (Ints){spatial, after};
-}
-
 static Sliding sliding(Importer *im, const Value *x) {
     enum { EXPLICIT, SAME, VALID };
     static const char *const algorithms[] = {"EXPLICIT", "SAME", "VALID", NULL};
@@ -26,8 +8,10 @@ static Sliding sliding(Importer *im, const Value *x) {
                  import_ints(im, "dilations")};
     Ints amounts = import_ints(im, "paddings");
     int algorithm = import_choice(im, "padding_algorithm", algorithms, EXPLICIT);
-    if (algorithm == EXPLICIT)
-        set_padding(im, &s, amounts, x->type.rank - 2);
+    if (algorithm == EXPLICIT && amounts.count == 2 * (x->type.rank - 2))
+        lower_padding_pairs(im, &s, amounts);
+    else if (algorithm == EXPLICIT)
+        s.before = s.after = amounts;
     if (algorithm == SAME) {
         s.padding = PADDING_SAME;
         s.dilations = (Ints){0}; /* as Paddle does */
@@ -66,7 +50,7 @@ static void settle_same_padding(Importer *im, Sliding *s, Value *x, const Value 
         amounts[2 * i + 1] = w.after.value;
     }
     s->padding = PADDING_EXPLICIT;
-    set_padding(im, s, (Ints){2 * spatial, amounts}, spatial);
+    lower_padding_pairs(im, s, (Ints){2 * spatial, amounts});
 }
 
 /* An output size only adds cells at the end: make all that it can ask for, and cut. */
@@ -139,10 +123,7 @@ static void unfold(Importer *im) {
         if (a.kernel > MAX_SIDE)
             import_refuse(im, "a kernel beyond %d cells a side is not supported", MAX_SIDE);
         x = lower_pad_axis(im, x, axis, a.window.before, a.window.after, NULL);
-        Values taps = {0};
-        for (int64_t tap = 0; tap < a.kernel; tap++)
-            LIST_PUSH(im->arena, &taps, lower_tap(im, x, axis, a, tap));
-        x = lower_stack(im, taps, -3);
+        x = lower_stack(im, lower_taps(im, x, axis, a), -3);
     }
     paddle_result(im, lower_flatten(im, lower_flatten(im, x, 4, 6), 1, 4));
 }
@@ -176,7 +157,7 @@ static void mul(Importer *im) {
 
 static Value *with_bias(Importer *im, Value *y, const char *slot) {
     Value *bias = import_optional_slot(im, slot);
-    return bias ? lower_binary(im, OP_ADD, y, lower_flatten(im, bias, 0, bias->type.rank)) : y;
+    return bias ? lower_binary(im, OP_ADD, y, lower_as_vector(im, bias)) : y;
 }
 
 static void fully_connected(Importer *im) {

@@ -38,7 +38,7 @@ static Value *joined(Importer *im, Values parts) {
     Elem elem = parts.items[0]->type.elem == ELEM_F32 ? ELEM_F32 : ELEM_I64;
     for (int i = 0; i < parts.count; i++) {
         Value *part = parts.items[i];
-        parts.items[i] = lower_cast(im, lower_flatten(im, part, 0, part->type.rank), elem);
+        parts.items[i] = lower_cast(im, lower_as_vector(im, part), elem);
     }
     return lower_concat(im, parts, 0);
 }
@@ -61,7 +61,7 @@ static const char *described(Importer *im, const char *names) {
 Dims paddle_dims(Importer *im, const char *names) {
     Value *v = paddle_setting(im, names);
     return v ? import_known_dims(im, v, described(im, names))
-             : lower_dims_of(im, import_ints(im, last_word(names)));
+             : import_dims_of(im, import_ints(im, last_word(names)));
 }
 
 Ints paddle_ints(Importer *im, const char *names) {
@@ -97,12 +97,9 @@ static int64_t saturated(float x, Elem elem) {
 }
 
 Value *paddle_literal(Importer *im, const SourceAttr *attr, Elem elem, Ints shape) {
-    Tensor t = {elem, shape.count};
+    Tensor t = {elem};
     int count = attr->ints.count + attr->floats.count;
-    bool is_sane = shape.count <= MAX_RANK && shape_is_sane(shape.count, shape.items);
-    for (int i = 0; is_sane && i < shape.count; i++)
-        t.shape[i] = shape.items[i];
-    if (!is_sane || tensor_elements(&t) != count)
+    if (!stored_shape(&t, (size_t)shape.count, shape.items) || tensor_elements(&t) != count)
         import_fail(im, "the %d numbers of '%s' do not fit its shape", count, attr->name);
     t = tensor_create(im->arena, elem, t.rank, t.shape);
     for (int i = 0; i < count; i++)

@@ -28,10 +28,6 @@ typedef struct {
     Ports feeds, fetches;
 } Program;
 
-static const char *text_of(const char *text) {
-    return text ? text : "";
-}
-
 static Variable *variable(Program *p, const char *name) {
     Variable *v = map_get(&p->variables, name);
     if (!v) {
@@ -103,19 +99,20 @@ static PaddleNumbers numbers_of(Arena *arena, const Paddle__Attribute *a) {
 
 static void add_input(Program *p, SourceNode *node, const char *slot, const char *name) {
     const char *current = variable(p, name)->current;
-    if (!current)
+    if (!current) {
+        current = arena_printf(p->r->arena, "%s@unset", name);
         LIST_PUSH(p->r->arena, &p->r->source->tensors,
-                  (SourceTensor){arena_printf(p->r->arena, "%s@unset", name),
+                  (SourceTensor){current,
                                  {.rank = RANK_UNKNOWN},
                                  .problem = "is read before anything writes it"});
-    current = current ? current : arena_printf(p->r->arena, "%s@unset", name);
+    }
     LIST_PUSH(p->r->arena, &node->inputs, (SourceEdge){current, slot});
 }
 
 /* An attribute that names variables becomes a slot. */
 static void add_attribute(Program *p, SourceNode *node, const Paddle__Attribute *a) {
     Arena *arena = p->r->arena;
-    SourceAttr attr = {text_of(a->name)};
+    SourceAttr attr = {stored_text(a->name)};
     if (a->variable)
         add_input(p, node, attr.name, a->variable);
     for (size_t i = 0; i < a->n_variables; i++)
@@ -137,27 +134,28 @@ static void add_outputs(Program *p, SourceNode *node, const Paddle__Slot *slot) 
         Variable *v = variable(p, name);
         int left = --v->writes_left;
         v->current = left || v->is_given ? arena_printf(arena, "%s@%d", name, left) : name;
-        LIST_PUSH(arena, &node->outputs, (SourceEdge){v->current, text_of(slot->name)});
-        if (v->is_unit_vector && slot->n_variables == 1 && strcmp(text_of(slot->name), "Out") == 0)
+        LIST_PUSH(arena, &node->outputs, (SourceEdge){v->current, stored_text(slot->name)});
+        if (v->is_unit_vector && slot->n_variables == 1 &&
+            strcmp(stored_text(slot->name), "Out") == 0)
             LIST_PUSH(arena, &node->attrs, (SourceAttr){PADDLE_DECLARED_VECTOR});
     }
 }
 
 static bool is_main_result(const Paddle__Slot *slot) {
     static const char *const names[] = {"Out", "Output", "Y", "Boxes", NULL};
-    return attr_choice(names, text_of(slot->name)) >= 0;
+    return attr_choice(names, stored_text(slot->name)) >= 0;
 }
 
 static bool is_statistic(const Paddle__Slot *slot) {
     static const char *const names[] = {"MeanOut", "VarianceOut", NULL};
-    return attr_choice(names, text_of(slot->name)) >= 0;
+    return attr_choice(names, stored_text(slot->name)) >= 0;
 }
 
 static void add_node(Program *p, const Paddle__Operator *op) {
-    SourceNode node = {"", text_of(op->type)};
+    SourceNode node = {"", stored_text(op->type)};
     for (size_t i = 0; i < op->n_inputs; i++)
         for (size_t k = 0; k < op->inputs[i]->n_variables; k++)
-            add_input(p, &node, text_of(op->inputs[i]->name), op->inputs[i]->variables[k]);
+            add_input(p, &node, stored_text(op->inputs[i]->name), op->inputs[i]->variables[k]);
     for (size_t i = 0; i < op->n_attributes; i++)
         add_attribute(p, &node, op->attributes[i]);
     /* The node goes by the name of its first result. Running statistics stay as they are stored. */
@@ -169,7 +167,7 @@ static void add_node(Program *p, const Paddle__Operator *op) {
 }
 
 static bool is_op(const Paddle__Operator *op, const char *type) {
-    return strcmp(text_of(op->type), type) == 0;
+    return strcmp(stored_text(op->type), type) == 0;
 }
 
 /* NULL unless `op` is of that type. */
@@ -183,7 +181,7 @@ static const char *port_variable(const Paddle__Operator *op, const char *type) {
 
 static int64_t column(const Paddle__Operator *op) {
     for (size_t i = 0; i < op->n_attributes; i++)
-        if (strcmp(text_of(op->attributes[i]->name), "col") == 0)
+        if (strcmp(stored_text(op->attributes[i]->name), "col") == 0)
             return op->attributes[i]->int32_value;
     return 0;
 }

@@ -1,6 +1,5 @@
 /* Paddle's rnn: a stack of LSTM or GRU layers, time-major. */
 #include "compiler/import/paddle/paddle.h"
-#include "ir/eval.h"
 
 #include <inttypes.h>
 
@@ -18,15 +17,8 @@ static Value *both_directions(Importer *im, const Stack *s, int first) {
     return lower_concat(im, parts, 0);
 }
 
-static bool is_filled_with_zero(Value *v) {
-    while (v->def->op == OP_EXPAND || v->def->op == OP_RESHAPE)
-        v = v->def->in[0];
-    const Tensor *t = value_known_tensor(v);
-    return t && tensor_elements(t) == 1 && tensor_get(t, 0) == 0;
-}
-
 static Value *first_state(Importer *im, const Stack *s, Value *states, int layer) {
-    if (is_filled_with_zero(states))
+    if (lower_is_zero_state(states))
         return NULL;
     return lower_take(im, states, 0, dim_of((int64_t)layer * s->directions), dim_of(s->directions),
                       1);

@@ -36,8 +36,8 @@ static void arg(Importer *im) {
     Value *x = paddle_x(im);
     int64_t axis = paddle_int(im, "axis", 0);
     bool keep = import_int(im, "keepdims", 0), flat = import_int(im, "flatten", 0);
-    Value *y = lower_arg(im, im->argument, flat ? lower_flatten(im, x, 0, x->type.rank) : x,
-                         flat ? 0 : axis, keep && !flat, false);
+    Value *y = lower_arg(im, im->argument, flat ? lower_as_vector(im, x) : x, flat ? 0 : axis,
+                         keep && !flat, false);
     while (keep && y->type.rank < x->type.rank)
         y = lower_unsqueeze(im, y, INTS(0));
     paddle_result(im, lower_cast(im, y, paddle_elem(im, "dtype", ELEM_I64)));
@@ -69,7 +69,7 @@ static void sort(Importer *im) {
 
 static void cumsum(Importer *im) {
     Value *x = paddle_x(im);
-    x = import_int(im, "flatten", 0) ? lower_flatten(im, x, 0, x->type.rank) : x;
+    x = import_int(im, "flatten", 0) ? lower_as_vector(im, x) : x;
     CumsumAttrs attrs = {import_axis(im, paddle_int(im, "axis", -1), x->type.rank),
                          import_int(im, "exclusive", 0), import_int(im, "reverse", 0)};
     paddle_result(im, LOWER(im, OP_CUMSUM, &attrs, x));

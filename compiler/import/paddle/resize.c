@@ -1,7 +1,6 @@
 /* Paddle's interpolations. */
 #include "compiler/import/paddle/paddle.h"
 
-enum { MAX_SPATIAL = 3 };
 /* The first versions sample by the ratio of the sizes, even when they are given a scale. */
 enum { FIRST_VERSION = 1 << 4 };
 
@@ -20,7 +19,7 @@ static Dims given_size(Importer *im, int spatial, bool is_scaled) {
     if (paddle_setting(im, "SizeTensor OutSize"))
         return paddle_dims(im, "SizeTensor OutSize");
     return is_scaled ? (Dims){0}
-                     : lower_dims_of(im, (Ints){spatial, extents + MAX_SPATIAL - spatial});
+                     : import_dims_of(im, (Ints){spatial, extents + MAX_SPATIAL - spatial});
 }
 
 static ResizeAttrs sampling(Importer *im) {

@@ -39,7 +39,7 @@ SourceTensor paddle_declare(const char *name, int64_t type_number, Ints dims) {
         t.problem = "has a rank beyond qcc's limit";
     } else {
         t.type = (Type){stored_elem(stored), dims.count};
-        t.stored = t.type.elem == ELEM_F32 && stored != STORED_F32 ? stored_name(stored) : NULL;
+        t.stored = stored_stand_in(stored);
         for (int i = 0; i < dims.count; i++)
             t.type.dim[i] = dim_of(dims.items[i] < 0 ? EXTENT_FREE : dims.items[i]);
     }

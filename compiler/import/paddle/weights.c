@@ -73,13 +73,11 @@ static bool read_record(Records *in, SourceTensor *parameter) {
     if (in->ran_out)
         return mismatch(in, arena_printf(arena, "is truncated: it ends before '%s'", name));
     StoredType stored;
-    if (!header || !paddle_stored_type(header->elem, &stored) || header->n_dims > MAX_RANK ||
-        !shape_is_sane((int)header->n_dims, header->dims))
-        return mismatch(in, arena_printf(arena, "holds no readable tensor for '%s'", name));
     Tensor *t = NEW(arena, Tensor);
-    *t = (Tensor){stored_elem(stored), (int)header->n_dims};
-    for (int i = 0; i < t->rank; i++)
-        t->shape[i] = header->dims[i];
+    if (!header || !paddle_stored_type(header->elem, &stored) ||
+        !stored_shape(t, header->n_dims, header->dims))
+        return mismatch(in, arena_printf(arena, "holds no readable tensor for '%s'", name));
+    t->elem = stored_elem(stored);
     Type type = tensor_type(t);
     if (!fits(&parameter->type, &type))
         return mismatch(in, arena_printf(arena, "holds %s for '%s', which the graph declares as %s",

@@ -17,12 +17,5 @@ bool tf_channels_last(Importer *im) {
 }
 
 void tf_amounts(Importer *im, Value *pairs, int count, Dims *before, Dims *after) {
-    Dims given = import_known_dims(im, pairs, "the amounts");
-    if (given.count != 2 * count)
-        import_fail(im, "expected two amounts for each of %d axes", count);
-    Dim *sides = NEW_ARRAY(im->arena, Dim, given.count);
-    for (int i = 0; i < given.count; i++)
-        sides[i % 2 * count + i / 2] = given.items[i];
-    *before = (Dims){count, sides};
-    *after = (Dims){count, sides + count};
+    lower_amount_pairs(im, import_known_dims(im, pairs, "the amounts"), count, before, after);
 }

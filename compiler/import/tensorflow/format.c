@@ -1,32 +1,18 @@
 /* Frozen TensorFlow graphs: a GraphDef, binary or as text. */
 #include "compiler/import/tensorflow/graph.h"
 #include "compiler/import/tensorflow/tensorflow.h"
+#include "compiler/import/wire_scan.h"
 #include "grammar/protobuf_text.h"
 
 #include <ctype.h>
 #include <string.h>
 
-/* Steps over a tag and the length after it. -1 if they are not there. */
-static int64_t field_length(Bytes start, size_t *at, uint8_t tag) {
-    if (*at >= start.size || start.data[(*at)++] != tag)
-        return -1;
-    int64_t length = 0;
-    for (int shift = 0; shift < 35 && *at < start.size; shift += 7) {
-        length |= (int64_t)(start.data[*at] & 0x7f) << shift;
-        if (start.data[(*at)++] < 0x80)
-            return length;
-    }
-    return -1;
-}
-
 /* A first node, which starts with its name and its operator. */
 static bool starts_as_binary(Bytes start) {
-    enum { FIRST_FIELD = 0x0a, SECOND_FIELD = 0x12 };
-    size_t at = 0;
-    int64_t node = field_length(start, &at, FIRST_FIELD);
-    int64_t name = field_length(start, &at, FIRST_FIELD);
-    at += (size_t)name;
-    return name > 0 && node > name && field_length(start, &at, SECOND_FIELD) > 0;
+    int64_t node = wire_take_length(&start, 1), name = wire_take_length(&start, 1);
+    if (name <= 0 || node <= name || (size_t)name > start.size)
+        return false;
+    return wire_take_length(&(Bytes){start.data + name, start.size - (size_t)name}, 2) > 0;
 }
 
 static size_t skip_blanks(Bytes start, size_t at) {
@@ -56,13 +42,10 @@ static bool recognise(const char *path, Bytes start) {
 }
 
 static Tf__Graph *parse(Arena *arena, const char *path, Bytes bytes, bool binary, Diag *diag) {
-    if (!binary)
-        return protobuf_text_parse(arena, &tf__graph__descriptor, path, bytes, diag);
-    Tf__Graph *graph = stored_message(arena, &tf__graph__descriptor, bytes);
-    /* That fails too, and says why. */
-    return graph
-               ? graph
-               : stored_message_file(arena, &tf__graph__descriptor, path, "TensorFlow graph", diag);
+    if (binary)
+        return stored_message_from(arena, &tf__graph__descriptor, path, bytes, "TensorFlow graph",
+                                   diag);
+    return protobuf_text_parse(arena, &tf__graph__descriptor, path, bytes, diag);
 }
 
 Tf__Graph *tf_read_graph(Arena *arena, const char *path, bool binary, Diag *diag) {
@@ -105,9 +88,10 @@ static bool rewrite(Arena *arena, Source *source, const ImportOptions *options, 
 }
 
 static const ImportRow *const tables[] = {
-    tf_elementwise_rows, tf_structure_rows,  tf_shape_rows, tf_index_rows,
-    tf_layer_rows,       tf_reduce_rows,     tf_image_rows, tf_detection_rows,
-    tf_quantized_rows,   tf_fake_quant_rows, NULL};
+#define TABLE(name) tf_##name##_rows,
+#include "compiler/import/tensorflow/tables.def"
+#undef TABLE
+    NULL};
 
 const Format tensorflow_format = {.name = "tensorflow",
                                   .title = "TensorFlow",

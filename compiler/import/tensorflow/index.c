@@ -81,14 +81,8 @@ static void import_strided_slice(Importer *im) {
 }
 
 static void import_reverse(Importer *im) {
-    Value *x = import_input(im, 0);
-    Ints axes =
-        import_axes(im, import_known_ints(im, import_input(im, 1), "the axes"), x->type.rank);
-    for (int i = 0; i < axes.count; i++) {
-        Dim extent = x->type.dim[axes.items[i]];
-        x = lower_take(im, x, axes.items[i], dim_sub(im->arena, extent, dim_of(1)), extent, -1);
-    }
-    import_result(im, 0, x);
+    Ints axes = import_known_ints(im, import_input(im, 1), "the axes");
+    import_result(im, 0, lower_flip(im, import_input(im, 0), axes));
 }
 
 /* Brings the axis next to the batch axes, gathers there, and puts those between back in front. */
@@ -121,8 +115,7 @@ static void import_gather_nd(Importer *im) {
 
 static Value *scatter(Importer *im, Value *x, int first) {
     Value *indices = import_input(im, first), *updates = import_input(im, first + 1);
-    return LOWER(im, OP_SCATTER_ND, &(ScatterAttrs){.mode = (ScatterMode)im->argument}, x, indices,
-                 updates);
+    return lower_scatter_nd(im, x, indices, updates, (ScatterMode)im->argument);
 }
 
 static void import_tensor_scatter(Importer *im) {
@@ -130,9 +123,9 @@ static void import_tensor_scatter(Importer *im) {
 }
 
 static void import_scatter(Importer *im) {
-    Value *zero = lower_scalar(im, import_input(im, 1)->type.elem, 0);
+    Elem elem = import_input(im, 1)->type.elem;
     Dims shape = import_known_dims(im, import_input(im, 2), "the shape");
-    import_result(im, 0, scatter(im, lower_expand(im, zero, shape), 0));
+    import_result(im, 0, scatter(im, lower_filled(im, elem, 0, shape), 0));
 }
 
 static void import_one_hot(Importer *im) {
@@ -142,8 +135,7 @@ static void import_one_hot(Importer *im) {
 }
 
 static void import_where(Importer *im) {
-    import_result(
-        im, 0, LOWER(im, OP_NON_ZERO, &(NonZeroAttrs){import_count_name(im)}, import_input(im, 0)));
+    import_result(im, 0, lower_non_zero(im, import_input(im, 0)));
 }
 
 /* A negative number of diagonals keeps the whole triangle. */

@@ -28,15 +28,9 @@ static Sliding read_sliding(Importer *im, int rank) {
     Sliding s = {tf_channels_last(im), spatial_attr(im, "strides", rank),
                  spatial_attr(im, "dilations", rank),
                  padding == SAME ? PADDING_SAME : PADDING_EXPLICIT};
-    if (padding != EXPLICIT)
-        return s;
-    Ints pairs = spatial_part(im, import_ints(im, "explicit_paddings"), "padding", rank, 2);
-    int count = pairs.count / 2;
-    int64_t *sides = NEW_ARRAY(im->arena, int64_t, pairs.count);
-    for (int i = 0; i < pairs.count; i++)
-        sides[i % 2 * count + i / 2] = pairs.items[i];
-    s.before = (Ints){count, sides};
-    s.after = (Ints){count, sides + count};
+    if (padding == EXPLICIT)
+        lower_padding_pairs(
+            im, &s, spatial_part(im, import_ints(im, "explicit_paddings"), "padding", rank, 2));
     return s;
 }
 
@@ -164,10 +158,6 @@ static void import_batch_matmul(Importer *im) {
     multiply(im, "adj_x", "adj_y");
 }
 
-static void import_einsum(Importer *im) {
-    import_result(im, 0, lower_einsum(im, import_string(im, "equation", ""), import_inputs(im)));
-}
-
 static const char spatial_pool[] = "not across channels";
 
 const ImportRow tf_layer_rows[] = {
@@ -185,6 +175,6 @@ const ImportRow tf_layer_rows[] = {
     {"BatchMatMul", import_batch_matmul},
     {"BatchMatMulV2", import_batch_matmul},
     {"BatchMatMulV3", import_batch_matmul},
-    {"Einsum", import_einsum},
+    {"Einsum", row_einsum},
     {0},
 };

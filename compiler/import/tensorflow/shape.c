@@ -31,11 +31,6 @@ static void import_broadcast(Importer *im) {
     import_result(im, 0, lower_expand(im, x, shape_operand(im, im->argument)));
 }
 
-static void import_range(Importer *im) {
-    Value *start = import_input(im, 0), *limit = import_input(im, 1);
-    import_result(im, 0, lower_range(im, start, limit, import_input(im, 2)));
-}
-
 static void import_reshape(Importer *im) {
     Value *x = import_input(im, 0);
     import_result(im, 0, lower_reshape_like_numpy(im, x, shape_operand(im, 1), false));
@@ -54,12 +49,6 @@ static void import_transpose(Importer *im) {
     Value *x = import_input(im, 0);
     Ints perm = import_known_ints(im, import_input(im, 1), "the permutation");
     import_result(im, 0, lower_transpose(im, x, perm));
-}
-
-static void import_tile(Importer *im) {
-    Value *x = import_input(im, 0);
-    import_result(im, 0,
-                  lower_tile(im, x, import_known_dims(im, import_input(im, 1), "the repeats")));
 }
 
 enum { AXIS_FIRST, AXIS_LAST };
@@ -133,12 +122,12 @@ const ImportRow tf_shape_rows[] = {
     {"Rank", import_rank},
     {"Fill", import_broadcast, 0},
     {"BroadcastTo", import_broadcast, 1},
-    {"Range", import_range},
+    {"Range", row_range},
     {"Reshape", import_reshape},
     {"ExpandDims", import_expand_dims},
     {"Squeeze", import_squeeze},
     {"Transpose", import_transpose},
-    {"Tile", import_tile},
+    {"Tile", row_tile},
     {"Concat", import_concat, AXIS_FIRST},
     {"ConcatV2", import_concat, AXIS_LAST},
     {"Pack", import_pack},

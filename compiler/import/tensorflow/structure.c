@@ -9,10 +9,6 @@ static void import_const(Importer *im) {
     import_result(im, 0, lower_const(im, *value->tensor));
 }
 
-static void import_identity(Importer *im) {
-    import_result(im, 0, import_input(im, 0));
-}
-
 static void import_identities(Importer *im) {
     for (int i = 0; i < im->node->inputs.count; i++)
         import_result(im, i, import_input(im, i));
@@ -68,16 +64,16 @@ static const char constant_condition[] = "constant condition";
 
 const ImportRow tf_structure_rows[] = {
     {"Const", import_const},
-    {"Identity", import_identity},
+    {"Identity", row_identity},
     {"IdentityN", import_identities},
-    {"Snapshot", import_identity},
-    {"StopGradient", import_identity},
-    {"PreventGradient", import_identity},
-    {"CheckNumerics", import_identity, .limits = "checks nothing"},
-    {"EnsureShape", import_identity, .limits = "checks nothing"},
-    {"Print", import_identity, .limits = "prints nothing"},
-    {"PlaceholderWithDefault", import_identity, .limits = "its default, unless named in --inputs"},
-    {"ReadVariableOp", import_identity, .limits = "of a frozen variable"},
+    {"Snapshot", row_identity},
+    {"StopGradient", row_identity},
+    {"PreventGradient", row_identity},
+    {"CheckNumerics", row_identity, .limits = "checks nothing"},
+    {"EnsureShape", row_identity, .limits = "checks nothing"},
+    {"Print", row_identity, .limits = "prints nothing"},
+    {"PlaceholderWithDefault", row_identity, .limits = "its default, unless named in --inputs"},
+    {"ReadVariableOp", row_identity, .limits = "of a frozen variable"},
     {"NoOp", import_no_op},
     {"Switch", import_switch, .limits = constant_condition},
     {"Merge", import_merge, .limits = constant_condition, .merges = true},

@@ -44,7 +44,7 @@ SourceTensor tf_declare(Arena *arena, const char *name, int64_t type, const Tf__
         return t;
     }
     t.type.elem = stored_elem(stored);
-    t.stored = t.type.elem == ELEM_F32 && stored != STORED_F32 ? stored_name(stored) : NULL;
+    t.stored = stored_stand_in(stored);
     if (shape && shape->n_dim > MAX_RANK)
         t.problem = "has too many axes";
     else if (shape && !shape->unknown_rank)

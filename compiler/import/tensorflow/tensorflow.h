@@ -3,6 +3,7 @@
 #define QCC_COMPILER_IMPORT_TENSORFLOW_TENSORFLOW_H
 
 #include "compiler/import/lower.h"
+#include "compiler/import/rows.h"
 #include "compiler/import/stored.h"
 
 /* False if qcc holds no tensor of that TensorFlow element type. */
@@ -21,8 +22,8 @@ void tf_amounts(Importer *im, Value *pairs, int count, Dims *before, Dims *after
  * operands. */
 enum { TF_DILATED_BLOCK = 2, TF_DILATED_PADDINGS, TF_DILATED_CROPS };
 
-extern const ImportRow tf_elementwise_rows[], tf_structure_rows[], tf_shape_rows[], tf_index_rows[],
-    tf_layer_rows[], tf_reduce_rows[], tf_image_rows[], tf_detection_rows[], tf_quantized_rows[],
-    tf_fake_quant_rows[];
+#define TABLE(name) extern const ImportRow tf_##name##_rows[];
+#include "compiler/import/tensorflow/tables.def"
+#undef TABLE
 
 #endif

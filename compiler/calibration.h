@@ -3,16 +3,18 @@
 #define QCC_COMPILER_CALIBRATION_H
 
 #include "compiler/checks/input_range.h"
+#include "compiler/compile.h"
 #include "compiler/samples.h"
 #include "passes/quantize/statistics.h"
 
 typedef struct {
     Arena *arena; /* for the statistics and moments */
+    const CompileOptions *options;
     const Samples *samples;
-    const char *model;         /* its file's name */
+    const char *model; /* its file's name */
+    Strings model_files;
     const Graph *imported;     /* before any pass, and so with its batch norm */
     QuantizeOptions *quantize; /* has the recipe, and gets the moments */
-    bool wants_histograms;     /* even if the recipe needs none */
 
     /* Once measured. */
     Statistics *statistics;

@@ -44,6 +44,7 @@ bool job_import(Job *job) {
     read_log_add(job->options->model);
     for (int i = 0; i < model.files.count; i++)
         read_log_add(model.files.items[i]);
+    job->calibration.model_files = model.files;
     job->graph = model.graph;
     job->graph->scheme = job->options->scheme;
     job->keeps_scales = graph_has_scales(model.graph);
@@ -136,7 +137,7 @@ bool job_run(Job *job, const Pipeline *pipeline) {
         job->quantize.recipe.without |= TECHNIQUE_LIFTING;
     job->calibration.arena = arena_create();
     job->calibration.samples = &job->samples;
-    job->calibration.wants_histograms = job->options->page != NULL;
+    job->calibration.options = job->options;
     job->calibration.model = job->file_name;
     job->calibration.imported = job->samples.count ? graph_copy(job->arena, job->graph) : NULL;
     job->calibration.quantize = &job->quantize;

@@ -133,7 +133,8 @@ static uint64_t write_section(FILE *stream, uint64_t seed, int number, const Wir
     return header.checksum;
 }
 
-static uint64_t write_start(FILE *stream, const StatisticsHead *head, const Statistics *stats) {
+static uint64_t write_start(FILE *stream, const StatisticsHead *head,
+                            const NamedStatistics *stats) {
     fwrite(&preamble, sizeof preamble, 1, stream);
     WireWriter w = {arena_create()};
     put_head(&w, head);
@@ -144,8 +145,9 @@ static uint64_t write_start(FILE *stream, const StatisticsHead *head, const Stat
     return seed;
 }
 
-bool statistics_file_write(const char *path, const StatisticsHead *head, const Statistics *stats,
-                           FeedReader *read_feed, const void *context, Diag *diag) {
+bool statistics_file_write(const char *path, const StatisticsHead *head,
+                           const NamedStatistics *stats, FeedReader *read_feed, const void *context,
+                           Diag *diag) {
     Arena *arena = arena_create();
     NewFile file;
     bool ok = new_file_open(arena, path, &file, diag);
@@ -259,12 +261,13 @@ static bool load_section(const StatisticsFile *file, int number, WireReader *r, 
     return ok;
 }
 
-Statistics *statistics_file_values(const StatisticsFile *file, Arena *arena, Diag *diag) {
+bool statistics_file_values(const StatisticsFile *file, Arena *arena, NamedStatistics *out,
+                            Diag *diag) {
     WireReader r = {arena};
     if (!load_section(file, 1, &r, diag))
-        return NULL;
-    Statistics *stats = statistics_get(&r, file->head.shard.count);
-    return wire_finish(&r) || statistics_file_damaged(file, diag) ? stats : NULL;
+        return false;
+    *out = statistics_get(&r, file->head.shard.count);
+    return wire_finish(&r) || statistics_file_damaged(file, diag);
 }
 
 bool statistics_file_feed(const StatisticsFile *file, int64_t index, Arena *arena, Feed *feed,

@@ -19,9 +19,10 @@ typedef struct {
 
 typedef bool FeedReader(const void *context, int64_t index, Arena *arena, Feed *feed, Diag *diag);
 
-/* Whole or not at all. The statistics go by place. */
-bool statistics_file_write(const char *path, const StatisticsHead *head, const Statistics *stats,
-                           FeedReader *read_feed, const void *context, Diag *diag);
+/* Whole or not at all. */
+bool statistics_file_write(const char *path, const StatisticsHead *head,
+                           const NamedStatistics *stats, FeedReader *read_feed, const void *context,
+                           Diag *diag);
 
 /* Holds nothing open. Each read checks that the file is still the same. */
 typedef struct {
@@ -33,8 +34,8 @@ typedef struct {
 
 /* Verifies all checksums. NULL on failure. */
 const StatisticsFile *statistics_file_open(Arena *arena, const char *path, Diag *diag);
-/* By place; NULL on failure. */
-Statistics *statistics_file_values(const StatisticsFile *file, Arena *arena, Diag *diag);
+bool statistics_file_values(const StatisticsFile *file, Arena *arena, NamedStatistics *out,
+                            Diag *diag);
 /* The feed's files are without their folders. */
 bool statistics_file_feed(const StatisticsFile *file, int64_t index, Arena *arena, Feed *feed,
                           Diag *diag);

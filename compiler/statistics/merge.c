@@ -1,6 +1,8 @@
 #include "compiler/statistics/file.h"
 #include "ir/spelling.h"
 
+#include <string.h>
+
 typedef struct {
     int count;
     const StatisticsFile **files; /* by shard index */
@@ -56,10 +58,22 @@ static bool open_shards(Arena *arena, const Strings *paths, Shards *shards, Diag
     return check_complete(arena, shards, diag);
 }
 
-static bool add_shard(Statistics *sum, const StatisticsFile *file, Diag *diag) {
+static bool check_same_names(Strings own, Strings first, const StatisticsFile *file, Diag *diag) {
+    bool same = own.count == first.count;
+    for (int i = 0; same && i < own.count; i++)
+        same = strcmp(own.items[i], first.items[i]) == 0;
+    return same || diag_file_error(diag, file->path,
+                                   "holds other values than shard 0; all shards need the same qcc, "
+                                   "--input-shape and --outputs");
+}
+
+static bool add_shard(const NamedStatistics *sum, const StatisticsFile *file, Diag *diag) {
     Arena *arena = arena_create();
-    const Statistics *more = statistics_file_values(file, arena, diag);
-    bool ok = more && (statistics_merge(sum, more) || statistics_file_damaged(file, diag));
+    NamedStatistics more;
+    bool ok =
+        statistics_file_values(file, arena, &more, diag) &&
+        check_same_names(more.names, sum->names, file, diag) &&
+        (statistics_merge(sum->statistics, more.statistics) || statistics_file_damaged(file, diag));
     arena_free(arena);
     return ok;
 }
@@ -76,14 +90,16 @@ bool statistics_files_merge(Arena *arena, const Strings *paths, const char *dest
         return false;
     *head =
         (StatisticsHead){shards.files[0]->head.origin, WHOLE_SHARD, shards.files[0]->head.inputs};
-    Statistics *sum = statistics_file_values(shards.files[0], arena, diag);
+    NamedStatistics sum;
+    if (!statistics_file_values(shards.files[0], arena, &sum, diag))
+        return false;
     for (int i = 0; i < shards.count; i++) {
         const StatisticsFile *file = shards.files[i];
-        if (!sum || (i > 0 && !add_shard(sum, file, diag)))
+        if (i > 0 && !add_shard(&sum, file, diag))
             return false;
         for (int k = 0; k < file->head.kept.count; k++)
             LIST_PUSH(arena, &head->kept, file->head.kept.items[k]);
     }
     feed_indices_sort(&head->kept);
-    return statistics_file_write(destination, head, sum, read_feed, &shards, diag);
+    return statistics_file_write(destination, head, &sum, read_feed, &shards, diag);
 }

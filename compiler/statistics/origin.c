@@ -12,7 +12,7 @@ enum { MOST_SETTINGS = 1024 };
 void origin_put(WireWriter *w, const StatisticsOrigin *origin) {
     wire_put_text(w, origin->qcc);
     wire_put_text(w, origin->model);
-    wire_put_bytes(w, &origin->graph_digest, sizeof origin->graph_digest);
+    wire_put_bytes(w, &origin->model_digest, sizeof origin->model_digest);
     wire_put_bytes(w, &origin->data_digest, sizeof origin->data_digest);
     Spelled settings = preprocess_spell(w->arena, &origin->preprocess);
     wire_put_number(w, settings.count);
@@ -30,7 +30,7 @@ StatisticsOrigin origin_get(WireReader *r) {
     StatisticsOrigin origin = {0};
     origin.qcc = wire_get_text(r);
     origin.model = wire_get_text(r);
-    wire_get_bytes(r, &origin.graph_digest, sizeof origin.graph_digest);
+    wire_get_bytes(r, &origin.model_digest, sizeof origin.model_digest);
     wire_get_bytes(r, &origin.data_digest, sizeof origin.data_digest);
     for (int64_t left = wire_get_number(r, MOST_SETTINGS); left > 0; left--) {
         const char *key = wire_get_text(r), *value = wire_get_text(r);
@@ -58,41 +58,13 @@ uint64_t digest_tensor(uint64_t digest, const Tensor *t) {
     return digest_bytes(digest, t->data, tensor_bytes(t));
 }
 
-static uint64_t digest_node(Arena *arena, uint64_t digest, const Node *n, const int *places) {
-    digest = digest_text(digest, n->desc->name);
-    for (const AttrDesc *a = n->desc->attrs; a && a->name; a++)
-        digest = a->kind == ATTR_TENSOR ? digest_tensor(digest, attr_field(a, n->attrs))
-                 : attr_is_default(a, n->attrs)
-                     ? digest
-                     : digest_text(digest_text(digest, a->name), attr_text(arena, a, n->attrs));
-    for (int i = 0; i < n->in_count; i++)
-        digest = scatter_bits(digest + (uint64_t)(n->in[i] ? places[n->in[i]->id] : 0));
-    return digest;
-}
-
-uint64_t digest_graph(const Graph *g) {
-    Arena *arena = arena_create();
-    int *places = NEW_ARRAY(arena, int, g->value_ids), count = 0;
-    uint64_t digest = 0;
-    FOR_EACH_NODE (n, g) {
-        digest = n->out_count ? digest_node(arena, digest, n, places) : digest;
-        for (int i = 0; i < n->out_count; i++)
-            places[n->out[i]->id] = ++count;
-    }
-    arena_free(arena);
-    return digest;
-}
-
 bool origin_check_model(OriginPair p) {
-    if (p.stored->graph_digest == p.other->graph_digest)
+    if (p.stored->model_digest == p.other->model_digest)
         return true;
     diag_file_error(p.diag, p.path, "is of another model ('%s') than %s ('%s')", p.stored->model,
                     p.other_name, p.other->model);
-    if (strcmp(p.stored->qcc, p.other->qcc) != 0)
-        diag_note(p.diag, "it is from qcc %s, whose passes may differ from those of qcc %s",
-                  p.stored->qcc, p.other->qcc);
-    diag_note(p.diag, "calibrate again; the weights and the options that shape the graph "
-                      "(--input-shape, --inputs, --outputs, --rules and so on) must be the same");
+    diag_note(p.diag, "calibrate again; the model's files, --inputs, --rules and "
+                      "--use-global-stats must be the same");
     return false;
 }
 

@@ -4,11 +4,11 @@
 
 #include "compiler/data/preprocess.h"
 #include "compiler/statistics/wire.h"
-#include "ir/graph.h"
+#include "ir/type.h"
 
 typedef struct {
     const char *qcc, *model; /* the version and the file's name, only for messages */
-    uint64_t graph_digest, data_digest;
+    uint64_t model_digest, data_digest;
     Preprocess preprocess;
     int64_t max_samples, batch; /* as in DataOptions */
     int64_t samples, feeds;
@@ -22,8 +22,6 @@ StatisticsOrigin origin_get(WireReader *r);
 uint64_t digest_bytes(uint64_t digest, const void *data, size_t size);
 uint64_t digest_text(uint64_t digest, const char *text);
 uint64_t digest_tensor(uint64_t digest, const Tensor *t);
-/* Of what the graph computes: names and outputs do not count. */
-uint64_t digest_graph(const Graph *g);
 
 /* Each refuses `stored`, which is of the file at `path`, if `other` differs in that respect.
  * `other_name` is what the message calls it. */

@@ -1,35 +1,46 @@
 #include "compiler/statistics/values.h"
 
+#include "compiler/statistics/names.h"
+#include "ir/map.h"
 #include "passes/quantize/extremes.h"
 #include "passes/quantize/roles.h"
 
-static Values values_in_order(Arena *arena, const Graph *g) {
+static Values measured_values(Arena *arena, const Graph *g) {
     Values values = {0};
     FOR_EACH_NODE (n, g)
-        for (int i = 0; i < n->out_count; i++)
-            LIST_PUSH(arena, &values, n->out[i]);
+        for (int i = 0; n->op != OP_CONST && i < n->out_count; i++)
+            if (n->out[i]->type.elem == ELEM_F32)
+                LIST_PUSH(arena, &values, n->out[i]);
     return values;
 }
 
-Statistics *statistics_by_place(const Statistics *by_id, const Graph *g) {
-    Values values = values_in_order(by_id->arena, g);
-    Statistics *by_place = statistics_create(by_id->arena, values.count, true);
-    for (int i = 0; i < values.count; i++)
-        by_place->values[i] = by_id->values[values.items[i]->id];
-    return by_place;
+NamedStatistics statistics_by_name(const Statistics *by_id, const Graph *g) {
+    Arena *arena = by_id->arena;
+    const char *const *names = statistics_names(arena, g);
+    Values values = measured_values(arena, g);
+    NamedStatistics named = {.statistics = statistics_create(arena, values.count, true)};
+    for (int i = 0; i < values.count; i++) {
+        LIST_PUSH(arena, &named.names, names[values.items[i]->id]);
+        named.statistics->values[i] = by_id->values[values.items[i]->id];
+    }
+    return named;
 }
 
-Statistics *statistics_by_id(const Statistics *by_place, const Graph *g) {
-    Values values = values_in_order(by_place->arena, g);
-    if (values.count != by_place->count)
-        return NULL;
-    Statistics *by_id = statistics_create(by_place->arena, g->value_ids, true);
+Statistics *statistics_by_id(const NamedStatistics *named, const Graph *g, Values *missing) {
+    Arena *arena = named->statistics->arena;
+    Map stored = {0};
+    for (int i = 0; i < named->names.count; i++)
+        map_put(arena, &stored, named->names.items[i], &named->statistics->values[i]);
+    const char *const *names = statistics_names(arena, g);
+    Values values = measured_values(arena, g);
+    Statistics *by_id = statistics_create(arena, g->value_ids, true);
     for (int i = 0; i < values.count; i++) {
-        const Type *t = &values.items[i]->type;
-        int channels = by_place->values[i].channels;
-        if (channels && (t->elem != ELEM_F32 || channels != channel_count(t)))
-            return NULL;
-        by_id->values[values.items[i]->id] = by_place->values[i];
+        Value *v = values.items[i];
+        const Extremes *e = map_get(&stored, names[v->id]);
+        if (e && (!e->channels || e->channels == channel_count(&v->type)))
+            by_id->values[v->id] = *e;
+        else
+            LIST_PUSH(arena, missing, v);
     }
     return by_id;
 }
@@ -82,9 +93,11 @@ static Tail *get_tails(WireReader *r, int channels) {
     return tails;
 }
 
-void statistics_put(WireWriter *w, const Statistics *stats) {
-    wire_put_number(w, stats->count);
-    for (const Extremes *e = stats->values; e < stats->values + stats->count; e++) {
+void statistics_put(WireWriter *w, const NamedStatistics *named) {
+    wire_put_number(w, named->names.count);
+    for (int i = 0; i < named->names.count; i++) {
+        const Extremes *e = &named->statistics->values[i];
+        wire_put_text(w, named->names.items[i]);
         wire_put_number(w, e->channels);
         if (!e->channels)
             continue;
@@ -98,10 +111,12 @@ void statistics_put(WireWriter *w, const Statistics *stats) {
     }
 }
 
-Statistics *statistics_get(WireReader *r, int shards) {
+NamedStatistics statistics_get(WireReader *r, int shards) {
     int64_t most = INT64_MAX / 2 / shards;
-    Statistics *stats = statistics_create(r->arena, wire_get_count(r, 1), true);
+    Statistics *stats = statistics_create(r->arena, wire_get_count(r, 2), true);
+    Strings names = {0};
     for (Extremes *e = stats->values; e < stats->values + stats->count; e++) {
+        LIST_PUSH(r->arena, &names, wire_get_text(r));
         e->channels = (int)wire_get_number(r, MAX_CHANNELS);
         if (!e->channels)
             continue;
@@ -113,5 +128,5 @@ Statistics *statistics_get(WireReader *r, int shards) {
         e->elements = get_histogram(r, most);
         e->peaks = get_histogram(r, most);
     }
-    return stats;
+    return (NamedStatistics){names, stats};
 }

@@ -1,18 +1,22 @@
-/* Statistics in a file. There a value goes by its place in the graph's order, since ids depend on
- * how the graph came about. */
+/* Statistics as a file has them: each value's under its name. */
 #ifndef QCC_COMPILER_STATISTICS_VALUES_H
 #define QCC_COMPILER_STATISTICS_VALUES_H
 
 #include "compiler/statistics/wire.h"
 #include "passes/quantize/statistics.h"
 
-/* Both share their contents with the argument, which must have histograms. */
-Statistics *statistics_by_place(const Statistics *by_id, const Graph *g);
-/* NULL if they are not of such a graph. */
-Statistics *statistics_by_id(const Statistics *by_place, const Graph *g);
+typedef struct {
+    Strings names;
+    Statistics *statistics; /* in their order, with histograms */
+} NamedStatistics;
 
-void statistics_put(WireWriter *w, const Statistics *stats);
+/* These two share their contents with the argument. */
+NamedStatistics statistics_by_name(const Statistics *by_id, const Graph *g);
+/* Adds to `missing` the values that were not measured. */
+Statistics *statistics_by_id(const NamedStatistics *named, const Graph *g, Values *missing);
+
+void statistics_put(WireWriter *w, const NamedStatistics *named);
 /* Refuses counts so large that those of `shards` files could overflow when merged. */
-Statistics *statistics_get(WireReader *r, int shards);
+NamedStatistics statistics_get(WireReader *r, int shards);
 
 #endif

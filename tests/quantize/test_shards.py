@@ -1,6 +1,7 @@
 """`qcc calibrate`, `qcc merge` and `--stats`."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -175,6 +176,33 @@ def test_statistics_of_another_model(job, tmp_path):
     net = Net()
     other = net.save(tmp_path, net.dense(net.input("x", "batch", 4), 4, 4))
     assert "is of another model" in job.refusal("compile", other, "--stats", job.whole)
+
+
+def test_options_that_change_what_the_model_computes(job, tmp_path):
+    (tmp_path / "r").write_text("rules 1\nrule linear: (relu x) => x\n")
+    for options in (["--use-global-stats"], ["--rules", tmp_path / "r"]):
+        assert "another model" in job.refusal("compile", job.model, "--stats", job.whole, *options)
+    cut = job.calibrate(tmp_path / "cut", "--shard", "1/3", "--outputs", "stem")
+    assert f"{cut}: holds other values" in job.refusal("merge", job.shards[0], cut, job.shards[2])
+
+
+@pytest.mark.parametrize("without", ["layout", "fuse"])
+def test_statistics_serve_a_graph_from_other_passes(qcc, job, tmp_path, without):
+    """Leaving a pass out stands for a later qcc. What the file lacks comes from fewer runs."""
+    passes = [name for name in ("fold-constants", "layout", "simplify", "fuse") if name != without]
+
+    def ranges(*data):
+        words = ("opt", job.model, "-O0", "--passes", ",".join([*passes, "calibrate"]), *data)
+        warnings = qcc(*words, "-o", tmp_path / "g.qir").stderr
+        found = re.findall(r"range (\S+) to (\S+)", (tmp_path / "g.qir").read_text())
+        return np.array([[float(x.strip("[]")) for x in pair] for pair in found]), warnings
+
+    direct, _ = ranges("--calib", job.calib)
+    stored, warnings = ranges("--stats", job.whole)
+    lacking = int(re.search(r"lacks (\d+) of", warnings)[1])
+    same = np.isclose(stored, direct, rtol=1e-5).all(1)
+    assert len(direct) - lacking >= 5 and (~same).sum() <= lacking
+    assert (abs(stored) <= abs(direct) * 1.00001).all() and (abs(stored) >= abs(direct) * 0.7).all()
 
 
 def test_statistics_of_other_data(job, tmp_path):

@@ -59,6 +59,7 @@ def test_overview_version_and_passes(qcc):
         ("compiel m", "did you mean 'compile'?"),
         ("compile", "needs MODEL"),
         ("compile m n", "'m' and 'n'"),
+        ("compile m --mean 0.4 0.5 0.6", "join numbers with commas"),
         ("compile m --calibration d", "did you mean '--calib'?"),
         ("compile m --calib -o d", "--calib needs a value"),
         ("compile m --calib random", "-o DIR"),
@@ -79,6 +80,13 @@ def test_overview_version_and_passes(qcc):
 def test_wrong_usage(qcc, tmp_path, line, words):
     done = qcc(*line.split(), status=2, cwd=tmp_path)
     assert words in done.stderr and not done.stdout and not contents(tmp_path)
+
+
+def test_a_mean_for_pixels_up_to_255_gets_a_warning(qcc, tmp_path):
+    command = ("compile", DIGITS, "--precision", "f32", "-o", tmp_path)
+    assert qcc(*command, "--mean", "127.5/255", "--std", "1").stderr == ""
+    warnings = qcc(*command, "--mean", "123.7", "--std", "58.4").stderr
+    assert "123.7/255" in warnings and "58.4/255" in warnings
 
 
 def test_a_float_model_needs_samples(qcc, tmp_path):

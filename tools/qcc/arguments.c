@@ -58,8 +58,10 @@ static bool parse_words(Arguments *a, int argc, char **argv, Options *given) {
             }
             a->node = argv[i];
         } else if (a->path && !strstr(a->command->operand, "...")) {
-            usage_error(a, "%s takes one %s, but got '%s' and '%s'", a->command->name,
-                        a->command->operand, a->path, argv[i]);
+            const char *advice = "; an option's value is one word: join numbers with commas, and "
+                                 "give many files as their folder";
+            usage_error(a, "%s takes one %s, but got '%s' and '%s'%s", a->command->name,
+                        a->command->operand, a->path, argv[i], given->count ? advice : "");
             return false;
         } else {
             a->path = argv[i];
@@ -67,6 +69,13 @@ static bool parse_words(Arguments *a, int argc, char **argv, Options *given) {
         }
     }
     return true;
+}
+
+/* Many models' pages give these for pixels of 0 to 255, and the SQNR would not show the slip. */
+static void warn_of_scale(const Arguments *a, const char *option, const ChannelValues *values) {
+    if (values->count && values->items[0] > 2)
+        diag_warning(a->diag, "%s is for pixels from 0 to 1: in place of %g, did you mean %g/255?",
+                     option, values->items[0], values->items[0]);
 }
 
 Outcome arguments_parse(Arguments *a, int argc, char **argv) {
@@ -84,6 +93,8 @@ Outcome arguments_parse(Arguments *a, int argc, char **argv) {
     if (recipe->percentile > 0 && recipe->method != by_percentile)
         return usage_error(a, "--percentile goes with --ranges percentile, not %s",
                            recipe->method->name);
+    warn_of_scale(a, "--mean", &a->preprocess.mean);
+    warn_of_scale(a, "--std", &a->preprocess.std);
     a->compile.model = a->path;
     a->compile.threads = (int)a->threads;
     a->compile.inspection.out = stdout;

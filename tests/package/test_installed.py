@@ -189,6 +189,17 @@ def test_the_man_page_has_every_option(qcc, prefix):
         assert f"qcc {command} " in section.split("Examples")[1]
 
 
+@pytest.mark.parametrize("tool", ["quantize_graph", "graph_to_dot"])
+def test_a_graph_tool_has_a_man_page(prefix, tool):
+    if not shutil.which("groff"):
+        pytest.skip("needs groff")
+    page = prefix / f"share/man/man1/{tool}.1"
+    assert call("groff", "-man", "-ww", "-z", page) == ""
+    text = " ".join(call("groff", "-man", "-Tascii", "-P-cbou", page).split())
+    flags = call(prefix / "bin" / tool, "--help").split("\n\n")[2]
+    assert f"NAME {tool} - " in text and f"OPTIONS {' '.join(flags.split())} SEE ALSO" in text
+
+
 def test_bash_completes(qcc, prefix, tmp_path):
     def offers(*words):
         script = (

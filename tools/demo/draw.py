@@ -14,6 +14,7 @@ SIZE = 32
 OVERSAMPLING = 4
 GREY_LEVELS = 4  # few, so that the stored images compress well
 TRAINING_SEED, CALIBRATION_SEED, EVALUATION_SEED = 1, 2, 3
+TUTORIAL_SAMPLES = 30
 
 Points = NDArray[np.float64]
 
@@ -82,7 +83,10 @@ def draw_digits(count: int, seed: int) -> tuple[NDArray[np.float32], NDArray[np.
 
 
 def main() -> None:
-    np.savez_compressed(FOLDER / "calib.npz", image=draw_digits(100, CALIBRATION_SEED)[0])
+    images, _ = draw_digits(100, CALIBRATION_SEED)
+    np.savez_compressed(FOLDER / "calib.npz", image=images)
+    for i, image in enumerate(images[:TUTORIAL_SAMPLES, 0]):
+        Image.fromarray(np.round(image * 255).astype(np.uint8)).save(FOLDER / f"samples/{i:02}.png")
     images, labels = draw_digits(1000, EVALUATION_SEED)
     np.savez_compressed(FOLDER / "eval.npz", image=images)
     np.save(FOLDER / "labels.npy", labels)

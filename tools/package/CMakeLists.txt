@@ -9,9 +9,13 @@ install(TARGETS qcc-runtime ARCHIVE DESTINATION lib)
 install(DIRECTORY "${QCC_RUNTIME_DIR}/include/qcc" DESTINATION include)
 # find_package builds these sources when cross-compiling.
 install(DIRECTORY "${QCC_RUNTIME_DIR}" DESTINATION share/qcc)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs/" DESTINATION share/doc/qcc
-        PATTERN __pycache__ EXCLUDE)
+# The manual lies as in the repository, so that its links hold.
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/qcc PATTERN __pycache__ EXCLUDE)
+install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/LICENSE"
+        DESTINATION share/doc/qcc)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/qcc RENAME copyright)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/tools/demo" DESTINATION share/qcc
+        FILES_MATCHING REGEX "\\.(onnx|npy|npz|png)$" PATTERN __pycache__ EXCLUDE)
 
 configure_file(qcc-config.cmake.in qcc-config.cmake @ONLY)
 write_basic_package_version_file(qcc-config-version.cmake COMPATIBILITY SameMinorVersion
@@ -21,14 +25,21 @@ install(FILES "${made}/qcc-config.cmake" "${made}/qcc-config-version.cmake" qcc_
 configure_file(qcc.pc.in qcc.pc @ONLY)
 install(FILES "${made}/qcc.pc" DESTINATION lib/pkgconfig)
 
-# qcc prints these itself, so it has to run here.
+# The programs print these themselves, so they have to run here.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   add_custom_command(OUTPUT qcc.1 qcc.bash _qcc DEPENDS qcc VERBATIM
     COMMAND qcc --man > qcc.1
     COMMAND qcc --completion bash > qcc.bash
     COMMAND qcc --completion zsh > _qcc)
-  add_custom_target(qcc-man-and-completion ALL DEPENDS qcc.1 qcc.bash _qcc)
-  install(FILES "${made}/qcc.1" DESTINATION share/man/man1)
+  set(to_man "${CMAKE_CURRENT_SOURCE_DIR}/help_to_man.sed")
+  foreach(tool quantize_graph graph_to_dot)
+    add_custom_command(OUTPUT ${tool}.1 DEPENDS ${tool} "${to_man}" VERBATIM
+      COMMAND ${tool} --help > ${tool}.help
+      COMMAND sed -E -f "${to_man}" ${tool}.help > ${tool}.1)
+  endforeach()
+  set(man_pages "${made}/qcc.1" "${made}/quantize_graph.1" "${made}/graph_to_dot.1")
+  add_custom_target(qcc-man-and-completion ALL DEPENDS ${man_pages} qcc.bash _qcc)
+  install(FILES ${man_pages} DESTINATION share/man/man1)
   install(FILES "${made}/qcc.bash" DESTINATION share/bash-completion/completions RENAME qcc)
   # Debian's zsh looks in the first under /usr, and in the second under /usr/local.
   install(FILES "${made}/_qcc" DESTINATION share/zsh/vendor-completions)

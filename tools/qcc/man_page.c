@@ -68,5 +68,5 @@ void man_page_print(Arena *arena) {
     print_entry("QCC_ISA", NULL, "the latest instruction set to use, such as avx2 or portable");
     print_entry("QCC_PROVIDER", NULL, "own, onednn or cublas: who computes the sums of layers");
     puts(".SH SEE ALSO");
-    print_text("The manual, in share/doc/qcc. quantize_graph --help and graph_to_dot --help.\n");
+    print_text("quantize_graph(1), graph_to_dot(1), and the manual: share/doc/qcc/README.md\n");
 }

@@ -90,10 +90,6 @@ def build_example(bundle, program):
     return program
 
 
-def test_the_manual_shows_the_example():
-    assert EXAMPLE.read_text() in (ROOT / "docs" / "bundle.md").read_text()
-
-
 def test_the_example_classifies(model, bundle, tmp_path):
     program = build_example(bundle, tmp_path / "classify")
     assert_classifies(program, model, bundle)

@@ -9,12 +9,10 @@ typedef struct {
     unsigned traits;
 } Row;
 
-enum { OP_NONE = OP_CAST }; /* the activation that does nothing is the function of a cast */
-
-static const Row rows[OP_COUNT] = {
+static const Row rows[OP_COUNT] = {[OP_CAST] = {QCC_FN_NONE},
 #define ACTIVATION(ID, name, formula) [OP_##ID] = {QCC_FN_##ID, QCC_ON_F32},
 #define FUNCTION(ID, name, operands, traits, ...) [OP_##ID] = {QCC_FN_##ID, traits},
-    QCC_ACTIVATIONS(ACTIVATION) QCC_FUNCTIONS(FUNCTION)
+                                   QCC_ACTIVATION_OPS(ACTIVATION) QCC_FUNCTIONS(FUNCTION)
 #undef ACTIVATION
 #undef FUNCTION
 };
@@ -90,7 +88,7 @@ static bool eval(Eval *e) {
 #define ACTIVATION(ID, name, formula) DESCRIPTOR(name, 1, QCC_ABSORBS)
 #define FUNCTION(ID, name, operands, traits, ...) DESCRIPTOR(name, operands, traits)
 
-QCC_ACTIVATIONS(ACTIVATION) /* op_none has no row in ops.def, so no graph holds it */
+QCC_ACTIVATION_OPS(ACTIVATION)
 QCC_FUNCTIONS(FUNCTION)
 
 static bool infer_cast(Infer *s) {

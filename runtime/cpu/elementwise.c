@@ -157,8 +157,12 @@ static void run(QccCall *call, QccTask task) {
                                        plan_##op, run,          .in_place = 7};
 #define ROW(ID, op, ...) KERNEL(ID, op)
 
-QCC_ACTIVATIONS(ROW) /* the first row gives plan_none, which the conversions use */
+QCC_ACTIVATION_OPS(ROW)
 QCC_FUNCTIONS(ROW)
+
+static QccStatus plan_none(QccCall *call) {
+    return plan_function(call, QCC_FN_NONE);
+}
 
 const QccKernel qcc_kernel_cast = {"cast",    sizeof(Plan), qcc_rows_pack,
                                    plan_none, run,          .in_place = 1};

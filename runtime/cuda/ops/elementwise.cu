@@ -105,8 +105,12 @@ static void launch_mapping(QccCall *call, QccFunction function) {
     extern "C" const QccKernel qcc_cuda_kernel_##op = {                                            \
         .name = #op, .launch = launch_##op, .in_place = 7};
 
-QCC_ACTIVATIONS(MAPPING_KERNEL) /* the first row gives launch_none, which the conversions use */
+QCC_ACTIVATION_OPS(MAPPING_KERNEL)
 QCC_FUNCTIONS(MAPPING_KERNEL)
+
+static void launch_none(QccCall *call) {
+    launch_mapping(call, QCC_FN_NONE);
+}
 
 QCC_CUDA_KERNEL(cast, .launch = launch_none, .in_place = 1);
 QCC_CUDA_KERNEL(quantize, .launch = launch_none, .in_place = 1);

@@ -140,10 +140,10 @@ QCC_INLINE float qcc_fake_quantize(float x, float scale, float zero_point) {
     return (steps + QCC_ROUNDER - QCC_ROUNDER) * scale;
 }
 
-/* The functions that a layer can apply to its own result, of x and two parameters a and b.
- * Each but the first is also an operator of the same name. */
-#define QCC_ACTIVATIONS(X)                                                                         \
-    X(NONE, none, x)                                                                               \
+/* The functions that a layer can apply to its own result, of x and two parameters a and b. */
+#define QCC_ACTIVATIONS(X) X(NONE, none, x) QCC_ACTIVATION_OPS(X)
+/* Those that are also operators of the same name. */
+#define QCC_ACTIVATION_OPS(X)                                                                      \
     X(RELU, relu, 0.0f > x ? 0.0f : x)                                                             \
     X(CLIP, clip, qcc_clip(x, a, b))                                                               \
     X(LEAKY_RELU, leaky_relu, x < 0.0f ? x * a : x)                                                \

@@ -1,5 +1,4 @@
-/* What the scanners and parsers share: places in the text, errors, literals and expression trees.
- */
+/* What the scanners and parsers share: places in the text, errors, literals and expressions. */
 #ifndef QCC_GRAMMAR_SYNTAX_H
 #define QCC_GRAMMAR_SYNTAX_H
 

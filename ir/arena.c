@@ -122,3 +122,26 @@ void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t siz
     void *larger = arena_alloc(arena, (size_t)*capacity, size);
     return count ? memcpy(larger, items, (size_t)count * size) : larger;
 }
+
+const char *joined_text(Arena *arena, Strings parts, const char *separator) {
+    size_t length = 0;
+    for (int i = 0; i < parts.count; i++)
+        length += strlen(parts.items[i]) + strlen(separator);
+    char *text = arena_alloc(arena, length + 1, 1), *end = text;
+    for (int i = 0; i < parts.count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), parts.items[i]);
+    return text;
+}
+
+const char *quoted_names(Arena *arena, Strings names) {
+    return names.count ? arena_printf(arena, "'%s'", joined_text(arena, names, "', '")) : "none";
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(Strings strings) {
+    if (strings.count)
+        qsort((void *)strings.items, (size_t)strings.count, sizeof *strings.items, compare_strings);
+}

@@ -48,4 +48,10 @@ void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t siz
 
 typedef LIST(const char *) Strings;
 
+const char *joined_text(Arena *arena, Strings parts, const char *separator);
+/* For messages: 'a', 'b', or the word none. */
+const char *quoted_names(Arena *arena, Strings names);
+/* In place, in byte order. */
+void strings_sort(Strings strings);
+
 #endif

@@ -23,8 +23,7 @@ Changes changes_between(Arena *arena, const Graph *before, const Graph *after);
 bool changes_rewired(const Changes *changes, const Node *n, int operand);
 /* As in "2 removed, 1 added", or "no change". */
 const char *changes_summary(Arena *arena, const Changes *changes);
-/* A heading, then lines for nodes as they were ("-"), as they are ("+") and with new scales ("~").
- */
+/* A heading, then nodes as they were ("-"), as they are ("+") and with new scales ("~"). */
 void changes_print(const Graph *before, const Graph *after, const char *stage, FILE *stream);
 
 #endif

@@ -308,23 +308,28 @@ int64_t dim_high(Dim d) {
 
 static const char *term_text(Arena *arena, DimTerm t) {
     uint64_t size = t.coefficient < 0 ? -(uint64_t)t.coefficient : (uint64_t)t.coefficient;
-    const char *text = size == 1 && t.factor_count ? "" : arena_printf(arena, "%" PRIu64, size);
+    const char *parts[1 + DIM_MAX_FACTORS];
+    int count = 0;
+    if (size != 1 || !t.factor_count)
+        parts[count++] = arena_printf(arena, "%" PRIu64, size);
     for (int i = 0; i < t.factor_count; i++)
-        text = arena_printf(arena, "%s%s%s", text, *text ? "*" : "", t.factors[i]->text);
-    return text;
+        parts[count++] = t.factors[i]->text;
+    return joined_text(arena, (Strings){parts, count}, "*");
 }
 
 const char *dim_text(Arena *arena, Dim d) {
     if (!dim_is_valid(d))
         return "?";
-    const char *text = "";
+    const char *parts[2 * (MAX_TERMS + 1)];
+    int count = 0;
     for (int i = 0; i <= term_count(d); i++) {
         DimTerm t = term_at(d, i);
-        const char *sign = t.coefficient < 0 ? (i ? " - " : "-") : (i ? " + " : "");
-        if (t.coefficient || !i)
-            text = arena_printf(arena, "%s%s%s", text, sign, term_text(arena, t));
+        if (i && !t.coefficient)
+            continue;
+        parts[count++] = t.coefficient < 0 ? (i ? " - " : "-") : (i ? " + " : "");
+        parts[count++] = term_text(arena, t);
     }
-    return text;
+    return joined_text(arena, (Strings){parts, count}, "");
 }
 
 static Dim substitute_atom(Arena *arena, const DimAtom *atom, const DimBindings *bindings) {

@@ -38,6 +38,15 @@ bool file_check_regular(const char *path, Diag *diag) {
     return file_check_fetched(path, diag);
 }
 
+FILE *file_open(const char *path, Diag *diag) {
+    if (!file_check_regular(path, diag))
+        return NULL;
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+    return stream;
+}
+
 int64_t file_size(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 ? status.st_size : 0;
@@ -49,16 +58,14 @@ Bytes bytes_skip_bom(Bytes text) {
 }
 
 static bool read_whole(Arena *arena, const char *path, int64_t most_bytes, Bytes *out, Diag *diag) {
-    if (!file_check_regular(path, diag))
-        return false;
     int64_t size = file_size(path);
-    if (size > most_bytes)
+    if (size > most_bytes && path_is_file(path))
         return diag_file_error(
             diag, path, "has %" PRId64 " bytes, beyond the limit of %" PRId64 " for its kind", size,
             most_bytes);
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = file_open(path, diag);
     if (!stream)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+        return false;
     uint8_t *data = arena_alloc(arena, (size_t)size + 1, 1);
     *out = (Bytes){data, fread(data, 1, (size_t)size, stream)};
     int error = ferror(stream) ? errno : 0;

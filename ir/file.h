@@ -16,13 +16,14 @@ typedef struct {
 bool file_read_up_to(Arena *arena, const char *path, int64_t most_bytes, Bytes *out, Diag *diag);
 /* The same with the limit of graphs and texts. */
 bool file_read(Arena *arena, const char *path, Bytes *out, Diag *diag);
-/* The same, without a limit, for a file that qcc has just made, which is no input for the read log.
- */
+/* The same for a file that qcc has just made: without a limit, and not for the read log. */
 bool file_read_own(Arena *arena, const char *path, Bytes *out, Diag *diag);
 /* False, after saying how to fetch it, if the file is a Git LFS pointer. */
 bool file_check_fetched(const char *path, Diag *diag);
 /* The same, and false too if it is missing or no regular file: opening a pipe would wait. */
 bool file_check_regular(const char *path, Diag *diag);
+/* For reading, after that check. NULL on failure. */
+FILE *file_open(const char *path, Diag *diag);
 /* 0 if there is no such file. */
 int64_t file_size(const char *path);
 /* Without the mark that some editors start UTF-8 with. */

@@ -267,11 +267,6 @@ void node_erase_if_dead(Node *n) {
     }
 }
 
-void node_move_before(Node *n, Node *position) {
-    unlink_node(n);
-    link_node(n, position);
-}
-
 void node_add_sources(Node *n, const Node *from) {
     for (int i = 0; i < from->sources.count && n->sources.count < MAX_SOURCES; i++) {
         int j = 0;

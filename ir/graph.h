@@ -136,8 +136,6 @@ void node_erase(Node *n);
 /* Erases `n` if its results are unused, and then its operands' nodes likewise. Spares inputs and
  * outputs. */
 void node_erase_if_dead(Node *n);
-/* Moves `n` to just before `position`; the caller keeps the order valid. */
-void node_move_before(Node *n, Node *position);
 /* Adds the sources of `from` that `n` lacks. */
 void node_add_sources(Node *n, const Node *from);
 /* For messages, as in "conv 'layer1/conv'". */

@@ -1,7 +1,6 @@
 #include "ir/journal.h"
 
 #include "ir/describe.h"
-#include "ir/spelling.h"
 
 #include <string.h>
 
@@ -93,19 +92,11 @@ void node_keep_remarks(const Node *n) {
         tell_sources(n, arena_printf(n->graph->arena, "%s: %s", r->topic, r->why));
 }
 
-bool node_link(const Node *n, Link *link) {
-    bool moves = n->op == OP_TRANSPOSE || n->op == OP_RESHAPE;
-    if ((!moves && n->op != OP_DEQUANTIZE) || !n->in[0] || value_constant(n->in[0]))
-        return false;
-    *link = (Link){n->in[0], n->out[0], moves ? n : NULL};
-    return true;
-}
-
 void journal_erasing(const Node *n) {
     Journal *j = n->graph->journal;
-    Link link;
-    if (node_link(n, &link))
-        LIST_PUSH(n->graph->arena, &j->links, link);
+    bool moves = n->op == OP_TRANSPOSE || n->op == OP_RESHAPE;
+    if ((moves || n->op == OP_DEQUANTIZE) && n->in[0] && !value_constant(n->in[0]))
+        LIST_PUSH(n->graph->arena, &j->links, (Link){n->in[0], n->out[0], moves ? n : NULL});
     if (j->cause && n->id < j->first_new_id && n->op != OP_CONST)
         tell_sources(n, j->cause);
 }

@@ -67,8 +67,6 @@ const History *journal_find(const Journal *journal, const char *name, const Mode
 /* Gives the graph a journal, unless the importer did. */
 void journal_start(Graph *g);
 void journal_end_stage(Graph *g, const char *stage);
-/* False unless the node's result holds the elements of its operand. */
-bool node_link(const Node *n, Link *link);
 
 /* For graph.c. */
 void journal_erasing(const Node *n);

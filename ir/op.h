@@ -56,10 +56,8 @@ typedef struct {
 
 typedef enum {
     QUANT_FLOAT,   /* reads and writes no quantized tensor */
-    QUANT_ABSORBS, /* computes in float, but its kernel reads u8 and writes u8 wherever it has f32
-                    */
-    QUANT_RESULT,  /* the same, but its operands lose too much in 8 bits: only the result may be u8
-                    */
+    QUANT_ABSORBS, /* computes in float, but its kernel takes and gives u8 in place of any f32 */
+    QUANT_RESULT,  /* the same for the result alone: its operands lose too much in 8 bits */
     /* Selects or moves the elements of operand 0, so operand and result are either both f32 or
      * both u8, each element keeping its scale. */
     QUANT_KEEPS_SCALE,

@@ -2,7 +2,6 @@
 
 #include "ir/changes.h"
 #include "ir/describe.h"
-#include "ir/print.h"
 #include "ir/spelling.h"
 
 #include <string.h>
@@ -255,14 +254,6 @@ bool stage_write_picture(const Graph *g, const Focus *focus, const char *path) {
     Arena *arena = arena_create();
     Dot dot = stage_picture(arena, g->journal, g->journal->stages.count - 1, focus);
     bool written = dot_write(&dot, path, g->diag);
-    arena_free(arena);
-    return written;
-}
-
-bool graph_write_picture(const Graph *g, const char *path, const char *title, Diag *diag) {
-    Arena *arena = arena_create();
-    Dot dot = draw(arena, g, scene_of_graph(arena, g), NULL, title ? title : "");
-    bool written = dot_write(&dot, path, diag);
     arena_free(arena);
     return written;
 }

@@ -2,7 +2,6 @@
 
 #include "ir/describe.h"
 #include "ir/map.h"
-#include "ir/side_file.h"
 #include "ir/spelling.h"
 
 #include <errno.h>

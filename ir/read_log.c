@@ -1,7 +1,6 @@
 #include "ir/read_log.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,15 +19,10 @@ void read_log_add(const char *path) {
     pthread_mutex_unlock(&lock);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 Strings read_log_paths(Arena *arena) {
     Strings paths = {0};
     pthread_mutex_lock(&lock);
-    if (logged.count)
-        qsort(logged.items, (size_t)logged.count, sizeof *logged.items, compare_paths);
+    strings_sort(logged);
     for (int i = 0; i < logged.count; i++)
         if (!i || strcmp(logged.items[i], logged.items[i - 1]) != 0)
             LIST_PUSH(arena, &paths, logged.items[i]);

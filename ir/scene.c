@@ -79,7 +79,7 @@ static Scene empty_scene(Arena *arena, const Graph *g) {
     return (Scene){1, NEW_ARRAY(arena, int, g->node_ids), NEW_ARRAY(arena, bool, g->node_ids)};
 }
 
-Scene scene_of_graph(Arena *arena, const Graph *g) {
+static Scene scene_of_graph(Arena *arena, const Graph *g) {
     Scene scene = empty_scene(arena, g);
     FOR_EACH_NODE (n, g)
         scene.column[n->id] = n->op != OP_CONST;

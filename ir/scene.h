@@ -3,7 +3,12 @@
 #define QCC_IR_SCENE_H
 
 #include "ir/journal.h"
-#include "ir/print.h"
+
+/* What lies within `radius` edges of some nodes or tensors of the model. No names: everything. */
+typedef struct {
+    Strings names;
+    int radius;
+} Focus;
 
 typedef struct {
     int column_count;
@@ -11,9 +16,8 @@ typedef struct {
     bool *centre; /* by node id: whether it is what the focus names */
 } Scene;
 
-/* A deep graph is cut into columns where few edges cross, so that it fits a screen. */
-Scene scene_of_graph(Arena *arena, const Graph *g);
-/* Once nothing is left of the nodes in focus, their last neighbours take their place. */
+/* A deep graph is cut into columns where few edges cross, so that it fits a screen. Once nothing is
+ * left of the nodes in focus, their last neighbours take their place. */
 Scene scene_of_stage(Arena *arena, const Journal *journal, int stage, const Focus *focus);
 
 #endif

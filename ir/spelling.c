@@ -89,16 +89,6 @@ const char *escaped_text(Arena *arena, const char *text) {
     return escaped;
 }
 
-const char *joined_text(Arena *arena, Strings parts, const char *separator) {
-    size_t length = 0;
-    for (int i = 0; i < parts.count; i++)
-        length += strlen(parts.items[i]) + strlen(separator);
-    char *text = arena_alloc(arena, length + 1, 1), *end = text;
-    for (int i = 0; i < parts.count; i++)
-        end = stpcpy(stpcpy(end, i ? separator : ""), parts.items[i]);
-    return text;
-}
-
 static const char *list_text(Arena *arena, Strings parts) {
     return arena_printf(arena, "[%s]", joined_text(arena, parts, ", "));
 }

@@ -16,6 +16,5 @@ const char *escaped_text(Arena *arena, const char *text);
 const char *elements_text(Arena *arena, const Tensor *t);
 /* For any kind but ATTR_TENSOR. */
 const char *attr_text(Arena *arena, const AttrDesc *desc, const void *attrs);
-const char *joined_text(Arena *arena, Strings parts, const char *separator);
 
 #endif

@@ -3,6 +3,7 @@
 #define QCC_PASSES_PASS_H
 
 #include "ir/print.h"
+#include "ir/scene.h"
 #include "passes/rules.h"
 
 /* How to choose scales; passes/quantize/ defines it. */

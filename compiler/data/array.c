@@ -1,6 +1,8 @@
 /* Reads part of an array and converts it. */
 #include "compiler/data/array.h"
 
+#include "ir/file.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -88,9 +90,7 @@ void array_reader_close(ArrayReader *reader) {
 
 static bool reader_open(ArrayReader *reader, const Array *array, Diag *diag) {
     array_reader_close(reader);
-    reader->stream = array->key ? npz_extract(array, diag) : fopen(array->path, "rb");
-    if (!reader->stream && !array->key)
-        diag_file_error(diag, array->path, "cannot open: %s", strerror(errno));
+    reader->stream = array->key ? npz_extract(array, diag) : file_open(array->path, diag);
     reader->array = reader->stream ? array : NULL;
     return reader->stream != NULL;
 }

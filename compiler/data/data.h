@@ -44,8 +44,7 @@ typedef struct {
 
 typedef struct Dataset Dataset;
 
-/* Lists the data and checks what can be checked without reading it all. An empty set is an error.
- */
+/* Lists the data, and checks what it can without reading it all. An empty set is an error. */
 Dataset *dataset_open(Arena *arena, const DataOptions *options, const Ports *inputs, Diag *diag);
 int64_t dataset_feed_count(const Dataset *data);
 int64_t dataset_sample_count(const Dataset *data);

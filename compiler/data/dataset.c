@@ -1,6 +1,7 @@
 /* Lines the inputs' tracks up, and cuts them into feeds. */
 #include "compiler/data/text.h"
 #include "compiler/data/track.h"
+#include "ir/map.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,17 +21,17 @@ static Spans *wholes_of(const Dataset *d, const Track *track) {
 }
 
 static bool attach_flag(Dataset *d, const FeedValue *flag) {
-    const char *names = "";
+    Arena *arena = d->tracks.arena;
+    Strings names = {0};
     for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++) {
         if (strcmp(track->port->name, flag->name) == 0) {
             track->flag = flag;
             return true;
         }
-        names =
-            arena_printf(d->tracks.arena, "%s%s'%s'", names, *names ? ", " : "", track->port->name);
+        LIST_PUSH(arena, &names, track->port->name);
     }
     return diag_error(d->tracks.diag, "--feed names '%s', but the model's inputs are %s",
-                      flag->name, names);
+                      flag->name, quoted_names(arena, names));
 }
 
 static bool start_tracks(Dataset *d, const Ports *inputs) {
@@ -125,9 +126,8 @@ static bool choose_role(Dataset *d, Track *track) {
 static void plan_feeds(Dataset *d) {
     const DataOptions *options = &d->tracks.options;
     bool keep_batches = false;
-    for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++) {
+    for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++)
         keep_batches |= track->role == ROLE_PER_FEED;
-    }
     int64_t end = d->lead->samples;
     end = options->max_samples && options->max_samples < end ? options->max_samples : end;
     for (int64_t at = 0; at < end; at += d->feeds.items[d->feeds.count - 1].samples) {
@@ -137,10 +137,9 @@ static void plan_feeds(Dataset *d) {
             span.samples > options->batch_limit)
             span.samples = options->batch_limit;
         span.samples = span.samples < end - at ? span.samples : end - at;
-        for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++) {
+        for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++)
             if (track->role == ROLE_SAMPLES)
                 span.samples = alike(track, at, span.samples);
-        }
         span.rows = fixed ? span.rows : span.samples;
         LIST_PUSH(d->tracks.arena, &d->feeds, span);
     }
@@ -159,10 +158,9 @@ Dataset *dataset_open(Arena *arena, const DataOptions *options, const Ports *inp
     if (!(is_random ? tracks_add_random(&d->tracks) : tracks_list(&d->tracks)))
         return NULL;
     choose_lead(d);
-    for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++) {
+    for (Track *track = d->tracks.items; track < tracks_end(&d->tracks); track++)
         if (!choose_role(d, track))
             return NULL;
-    }
     if (d->lead)
         plan_feeds(d);
     else
@@ -251,21 +249,29 @@ static bool read_input(Dataset *d, Track *track, int64_t index, const Feed *feed
 
 /* Extents that share a symbol must agree between inputs too. */
 static bool check_symbols(const Dataset *d, const Feed *feed, Arena *arena, Diag *diag) {
-    const Track *tracks = d->tracks.items;
-    for (int a = 0; a < d->tracks.count * MAX_RANK; a++)
-        for (int b = 0; b < a && a % MAX_RANK < feed->tensors[a / MAX_RANK].rank; b++) {
-            const Tensor *x = &feed->tensors[a / MAX_RANK], *y = &feed->tensors[b / MAX_RANK];
-            const Port *p = tracks[a / MAX_RANK].port, *q = tracks[b / MAX_RANK].port;
-            int i = a % MAX_RANK, j = b % MAX_RANK;
-            if (j < y->rank && x->shape[i] != y->shape[j] &&
-                dim_equal(p->type.dim[i], q->type.dim[j]))
+    typedef struct {
+        const Port *port;
+        const Tensor *tensor;
+        int64_t extent;
+    } Sighting;
+    Map earliest = {0};
+    for (int k = 0; k < d->tracks.count; k++) {
+        const Port *p = d->tracks.items[k].port;
+        const Tensor *x = &feed->tensors[k];
+        for (int i = 0; i < x->rank; i++) {
+            const char *symbol = dim_text(arena, p->type.dim[i]);
+            const Sighting here = {p, x, x->shape[i]}, *first = map_get(&earliest, symbol);
+            if (!first)
+                map_put(arena, &earliest, symbol, arena_copy(arena, &here, sizeof here));
+            else if (first->extent != here.extent)
                 return diag_file_error(
                     diag, feed->files[0],
-                    "gives '%s' shape %s and '%s' shape %s, but they are %s and %s", q->name,
-                    shape_text(arena, y->rank, y->shape), p->name,
-                    shape_text(arena, x->rank, x->shape), type_text(arena, &q->type),
-                    type_text(arena, &p->type));
+                    "gives '%s' shape %s and '%s' shape %s, but they are %s and %s",
+                    first->port->name, shape_text(arena, first->tensor->rank, first->tensor->shape),
+                    p->name, shape_text(arena, x->rank, x->shape),
+                    type_text(arena, &first->port->type), type_text(arena, &p->type));
         }
+    }
     return true;
 }
 

@@ -4,13 +4,8 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag) {
     *paths = (Strings){0};
@@ -24,7 +19,6 @@ bool folder_list(Arena *arena, const char *folder, Strings *paths, Diag *diag) {
             strcasecmp(entry->d_name, "README.md") != 0)
             LIST_PUSH(arena, paths, path_join(arena, folder, entry->d_name));
     closedir(stream);
-    if (paths->count)
-        qsort(paths->items, (size_t)paths->count, sizeof *paths->items, compare_paths);
+    strings_sort(*paths);
     return true;
 }

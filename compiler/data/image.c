@@ -1,12 +1,12 @@
 #include "compiler/data/image.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-Image image_create(Arena *arena, int height, int width, int channels) {
-    return (Image){height, width, channels,
-                   arena_alloc(arena, (size_t)height * (size_t)width, (size_t)channels)};
+/* Without an arena, it has no pixels. */
+static Image image_create(Arena *arena, int height, int width) {
+    return (Image){height, width,
+                   arena ? arena_alloc(arena, (size_t)height * (size_t)width, 3) : NULL};
 }
 
 bool decoder_set_size(ImageDecoder *d, int64_t height, int64_t width) {
@@ -15,8 +15,7 @@ bool decoder_set_size(ImageDecoder *d, int64_t height, int64_t width) {
                  height, width);
         return false;
     }
-    d->image = d->arena ? image_create(d->arena, (int)height, (int)width, 3)
-                        : (Image){(int)height, (int)width, 3};
+    d->image = image_create(d->arena, (int)height, (int)width);
     return true;
 }
 
@@ -44,8 +43,8 @@ static Image upright(Arena *arena, Image stored, int orientation) {
     bool flip_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
     int height = swap ? stored.width : stored.height, width = swap ? stored.height : stored.width;
     if (orientation == 1 || !arena)
-        return (Image){height, width, 3, stored.pixels};
-    Image image = image_create(arena, height, width, 3);
+        return (Image){height, width, stored.pixels};
+    Image image = image_create(arena, height, width);
     for (int64_t i = 0; i < (int64_t)height * width; i++) {
         int64_t y = swap ? i % width : i / width, x = swap ? i / width : i % width;
         y = flip_y ? stored.height - 1 - y : y;
@@ -56,11 +55,9 @@ static Image upright(Arena *arena, Image stored, int orientation) {
 }
 
 bool image_read(Arena *arena, const char *path, Image *image, Diag *diag) {
-    if (!file_check_regular(path, diag))
-        return false;
-    ImageDecoder d = {arena, fopen(path, "rb"), .orientation = 1};
+    ImageDecoder d = {arena, file_open(path, diag), .orientation = 1};
     if (!d.stream)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+        return false;
     int first = ungetc(fgetc(d.stream), d.stream);
     strcpy(d.problem, first == EOF ? "the file is empty" : "it is neither a JPEG nor a PNG");
     bool ok = first == 0xff ? decode_jpeg(&d) : first == 0x89 && decode_png(&d);

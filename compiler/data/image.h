@@ -4,19 +4,18 @@
 
 #include "ir/file.h"
 
-/* Rows of interleaved channels: RGB, or grey alone. */
+/* Rows of interleaved RGB. */
 typedef struct {
-    int height, width, channels;
+    int height, width;
     uint8_t *pixels;
 } Image;
 
 #define IMAGE_MAX_PIXELS ((int64_t)1 << 28)
 
-/* Gives RGB. Alpha is dropped, and the EXIF orientation is applied. */
+/* Alpha is dropped, and the EXIF orientation is applied. */
 bool image_read(Arena *arena, const char *path, Image *image, Diag *diag);
 /* The size that image_read would give, without the pixels. */
 bool image_read_size(const char *path, Image *image, Diag *diag);
-Image image_create(Arena *arena, int height, int width, int channels);
 
 /* Between image.c and the decoders. */
 typedef struct {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEEPEST_FOLDER = 4, MOST_TITLE_ROWS = 64 };
+enum { DEEPEST_FOLDER = 4, MOST_TITLE_ROWS = 64, MOST_KEYS_SHOWN = 20 };
 
 typedef enum { FILE_OTHER, FILE_NPY, FILE_NPZ, FILE_IMAGE, FILE_FOREIGN } FileKind;
 
@@ -59,12 +59,11 @@ static bool needs_data(const Track *track) {
 }
 
 static const char *needed_names(const Tracks *tracks) {
-    const char *text = "";
+    Strings names = {0};
     for (int i = 0; i < tracks->count; i++)
         if (needs_data(&tracks->items[i]))
-            text = arena_printf(tracks->arena, "%s%s'%s'", text, *text ? ", " : "",
-                                tracks->items[i].port->name);
-    return text;
+            LIST_PUSH(tracks->arena, &names, tracks->items[i].port->name);
+    return quoted_names(tracks->arena, names);
 }
 
 /* The input that a nameless array or image is for, or NULL. */
@@ -103,11 +102,11 @@ static Array *find_member(Tracks *tracks, const Arrays *members, const Track *tr
 
 static bool refuse_keys(Tracks *tracks, const char *path, const Arrays *members,
                         const Track *track) {
-    const char *keys = "";
-    for (int i = 0; i < members->count && i < 20; i++)
-        keys = arena_printf(tracks->arena, "%s%s'%s'", keys, i ? ", " : "", members->items[i].key);
+    Strings keys = {0};
+    for (int i = 0; i < members->count && i < MOST_KEYS_SHOWN; i++)
+        LIST_PUSH(tracks->arena, &keys, members->items[i].key);
     return diag_file_error(tracks->diag, path, "has no array for input '%s'; its keys are %s",
-                           track->port->name, keys);
+                           track->port->name, quoted_names(tracks->arena, keys));
 }
 
 static bool add_npz(Tracks *tracks, const char *path, Track *only) {
@@ -140,7 +139,7 @@ static bool add_file(Tracks *tracks, const char *path, FileKind kind, Track *onl
     Track *track = only ? only : sole_track(tracks);
     if (!track) {
         diag_file_error(tracks->diag, path, "is data for one input, but the model needs %s",
-                        *needed_names(tracks) ? needed_names(tracks) : "none");
+                        needed_names(tracks));
         diag_note(tracks->diag, "give an .npz with a key for each input, a folder with "
                                 "<input>.npy or <input>/ for each, or --feed NAME=VALUES");
         return false;

@@ -1,14 +1,11 @@
 /* The header of an .npy file. */
 #include "compiler/data/array.h"
 #include "ir/file.h"
-
 #include "ir/read_log.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, WRITTEN_HEADER_BYTES = 256, MOST_EMPTY_ROWS = 1 << 16 };
@@ -117,18 +114,14 @@ bool npy_parse_header(const char *start, int64_t start_bytes, int64_t file_bytes
 bool npy_open(Arena *arena, const char *path, Array *array, Diag *diag) {
     *array = (Array){.path = arena_strdup(arena, path)};
     array->name = array->path;
-    if (!file_check_regular(path, diag))
-        return false;
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = file_open(path, diag);
     if (!stream)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+        return false;
     read_log_add(path);
     char start[NPY_LONGEST_HEADER + 1] = {0};
-    struct stat status;
     int64_t start_bytes = (int64_t)fread(start, 1, NPY_LONGEST_HEADER, stream);
-    int64_t file_bytes = fstat(fileno(stream), &status) == 0 ? status.st_size : 0;
     fclose(stream);
-    return npy_parse_header(start, start_bytes, file_bytes, array, diag);
+    return npy_parse_header(start, start_bytes, file_size(path), array, diag);
 }
 
 void npy_write_header(FILE *stream, const Tensor *t) {

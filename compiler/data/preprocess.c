@@ -210,11 +210,12 @@ static const char *json_as_text(Arena *arena, const json_t *json) {
         const char *brief = arena_printf(arena, "%.15g", x);
         return strtod(brief, NULL) == x ? brief : arena_printf(arena, "%.17g", x);
     }
-    const char *text = json_is_string(json) ? json_string_value(json) : "";
+    if (json_is_string(json))
+        return json_string_value(json);
+    Strings items = {0};
     for (size_t i = 0; i < json_array_size(json); i++)
-        text = arena_printf(arena, "%s%s%s", text, i ? "," : "",
-                            json_as_text(arena, json_array_get(json, i)));
-    return text;
+        LIST_PUSH(arena, &items, json_as_text(arena, json_array_get(json, i)));
+    return joined_text(arena, items, ",");
 }
 
 Spelled preprocess_spell(Arena *arena, const Preprocess *p) {

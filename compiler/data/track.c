@@ -165,8 +165,7 @@ static bool read_image(const Track *track, const Item *item, Arena *arena, Tenso
     Image image;
     if (!image_read(arena, item->path, &image, diag))
         return false;
-    QccFrame frame = {image.pixels, image.height, image.width, 0,
-                      image.channels == 1 ? QCC_PIXELS_GRAY : QCC_PIXELS_RGB};
+    QccFrame frame = {image.pixels, image.height, image.width, 0, QCC_PIXELS_RGB};
     QccTensor sample = {out->data, .capacity = (size_t)tensor_elements(out)};
     QccError error;
     return qcc_frame_fit(&track->photo, &frame, &sample, NULL, &error) == QCC_OK ||

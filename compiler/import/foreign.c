@@ -3,7 +3,6 @@
 
 #include "compiler/data/folder.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define MAGIC(text) .magic = (text), .length = sizeof(text) - 1
@@ -60,11 +59,9 @@ bool foreign_read_start(Arena *arena, const char *path, Bytes *start, Diag *diag
     *start = (Bytes){data, 0};
     if (path_is_folder(path))
         return true;
-    if (!file_check_regular(path, diag))
-        return false;
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = file_open(path, diag);
     if (!stream)
-        return diag_file_error(diag, path, "cannot open: %s", strerror(errno));
+        return false;
     start->size = fread(data, 1, START_BYTES, stream);
     fclose(stream);
     return true;

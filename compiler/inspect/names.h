@@ -2,7 +2,7 @@
 #ifndef QCC_COMPILER_INSPECT_NAMES_H
 #define QCC_COMPILER_INSPECT_NAMES_H
 
-#include "ir/print.h"
+#include "ir/scene.h"
 
 /* Reports against `file` that nothing is called `name`, and offers the nearest of `known`. Returns
  * false. */

@@ -1,5 +1,4 @@
-/* arg_max, arg_min and top_k. As in NumPy, NaN wins arg_max and arg_min, and sorts as the largest.
- */
+/* arg_max, arg_min and top_k. As in NumPy, NaN wins the first two, and sorts as the largest. */
 #include "ir/ops/reduction.h"
 #include "ir/ops/reference.h"
 

@@ -11,7 +11,7 @@ static int gate_count(const Node *n) {
     return n->op == OP_LSTM ? 4 : 3;
 }
 
-static bool infer_shape(Infer *s, int operand, const Type *want) {
+static bool infer_operand(Infer *s, int operand, const Type *want) {
     const Type *t = operand < s->in_count ? s->in[operand] : NULL;
     if (t && (!infer_elem(s, operand, want->elem) || !infer_rank(s, operand, want->rank)))
         return false;
@@ -36,11 +36,11 @@ static bool infer(Infer *s) {
     s->out[0] = (Type){ELEM_F32, 3, {x->dim[0], batch, dim_of(directions * hidden)}};
     for (int i = 1; i < s->node->out_count; i++)
         s->out[i] = state;
-    return infer_shape(s, RECURRENT_GATES, &(Type){ELEM_F32, 3, {x->dim[0], batch, gates}}) &&
-           infer_shape(s, RECURRENT_WEIGHT, &(Type){ELEM_F32, 2, {gates, dim_of(hidden)}}) &&
-           infer_shape(s, RECURRENT_HIDDEN, &state) && infer_shape(s, RECURRENT_CELL, &state) &&
-           infer_shape(s, RECURRENT_LENGTHS, &(Type){ELEM_I32, 1, {batch}}) &&
-           infer_shape(s, RECURRENT_EXTRA, &extra);
+    return infer_operand(s, RECURRENT_GATES, &(Type){ELEM_F32, 3, {x->dim[0], batch, gates}}) &&
+           infer_operand(s, RECURRENT_WEIGHT, &(Type){ELEM_F32, 2, {gates, dim_of(hidden)}}) &&
+           infer_operand(s, RECURRENT_HIDDEN, &state) && infer_operand(s, RECURRENT_CELL, &state) &&
+           infer_operand(s, RECURRENT_LENGTHS, &(Type){ELEM_I32, 1, {batch}}) &&
+           infer_operand(s, RECURRENT_EXTRA, &extra);
 }
 
 /* One sequence in one direction. */

@@ -1,19 +1,15 @@
 #include "ir/ops/structure.h"
 
-#include "ir/graph.h"
-
-#include <string.h>
+#include "ir/ops/reference.h"
 
 static bool infer_input(Infer *s) {
     const InputAttrs *a = s->attrs;
-    if (a->shape.count > MAX_RANK)
-        return infer_error(s, "rank %d is beyond the limit of %d", a->shape.count, MAX_RANK);
-    s->out[0] = (Type){.elem = a->elem, .rank = a->shape.count};
+    if (!infer_shape(s, a->elem, a->shape))
+        return false;
     for (int i = 0; i < a->shape.count; i++) {
         const DimAtom *atom = dim_as_atom(a->shape.items[i]);
         if (!dim_is_constant(a->shape.items[i]) && (!atom || atom->kind != DIM_SYMBOL))
             return infer_error(s, "extent %d must be a number or a name", i);
-        s->out[0].dim[i] = a->shape.items[i];
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* .qir text, its side file, and pictures. */
 #include "grammar/qir.h"
 #include "ir/ops/structure.h"
+#include "ir/picture.h"
 #include "ir/print.h"
 #include "ir/spelling.h"
 #include "tests/support/test.h"
@@ -225,8 +226,10 @@ TEST(pictures_keep_model_text_as_text) {
     const char *svg = path_join(t->arena, folder, "g.svg");
     Graph *g = parse(t, sample_text(t));
     LIST_PUSH(t->arena, &g->first->sources, "\\\"]; evil -> <b>&lt;\\N\xff\\");
-    assert_ok(t, graph_write_picture(g, dot, "title\\", &t->diag) &&
-                     graph_write_picture(g, svg, NULL, &t->diag));
+    journal_start(g);
+    LIST_PUSH(t->arena, &g->journal->stages, (Stage){"import", g});
+    const Focus all = {0};
+    assert_ok(t, stage_write_picture(g, &all, dot) && stage_write_picture(g, &all, svg));
     Agraph_t *picture = agmemread((const char *)read_file(t, dot).data);
     assert_non_null(picture);
     assert_int_equal(agnnodes(picture), 8); /* all but the two constants */
@@ -234,7 +237,7 @@ TEST(pictures_keep_model_text_as_text) {
     assert_non_null(strstr(agget(agnode(picture, "n4", 0), "label"), "#1: i8[1, 1, 1, 2]"));
     agclose(picture);
     assert_non_null(strstr((const char *)read_file(t, svg).data, "&lt;b&gt;&amp;lt;\\\\N\\xff"));
-    assert_false(graph_write_picture(g, path_join(t->arena, folder, "g.xyz"), NULL, &t->diag));
+    assert_false(stage_write_picture(g, &all, path_join(t->arena, folder, "g.xyz")));
     assert_error_has(t, "cannot write the format 'xyz'");
     remove_folder(t, folder, (const char *[]){"g.dot", "g.svg", NULL});
 }

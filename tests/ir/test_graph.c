@@ -22,7 +22,8 @@ TEST(a_count_keeps_its_node_alive) {
 TEST(the_verifier_names_a_value_used_too_early) {
     Tensor x;
     Value *first = BUILD(t->g, OP_RELU, NULL, vector_input(t, &x));
-    node_move_before(BUILD(t->g, OP_EXP, NULL, first)->def, first->def);
+    graph_build_before(t->g, first->def);
+    BUILD(t->g, OP_EXP, NULL, first);
     assert_false(graph_verify(t->g, "shuffle"));
     assert_error_has(t, "after shuffle: exp: it reads a value that is not defined before it");
 }

@@ -43,6 +43,7 @@ typedef struct {
     Graph *g;
     const char *folder, *side_name;
     Map names;                /* "%label" to Value and "!name" to Quant */
+    Map dims;                 /* those worked out so far */
     Map side_arrays;          /* those read so far, and their files */
     int64_t start_bytes;      /* of the graph's arena */
     LIST(Location) locations; /* by node id */

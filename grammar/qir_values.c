@@ -10,8 +10,10 @@
 #include <string.h>
 
 bool qir_check_size(QirReader *r, Location at) {
-    return arena_bytes(r->g->arena) - r->start_bytes <= limit_expanded_bytes(r->g->stored_bytes) ||
-           syntax_error(&r->syntax, at, EXPANDS_TOO_FAR);
+    int64_t bytes = arena_bytes(r->g->arena) - r->start_bytes - r->g->derived_bytes;
+    return bytes <= limit_derived_bytes(r->g->stored_bytes) ||
+           syntax_error(&r->syntax, at,
+                        "the graph expands to more than 64 MB plus 64 times its size");
 }
 
 bool qir_define(QirReader *r, const Expr *name, void *meaning) {
@@ -78,11 +80,30 @@ static bool read_bool(QirReader *r, const Expr *e, bool *out) {
 
 static bool read_dim(QirReader *r, const Expr *e, Dim *out);
 
+typedef Dim DimOperator(Arena *arena, Dim a, Dim b);
+
+/* A graph spells the same few dimensions on every line, so each is worked out once. Without `apply`
+ * it is the symbol `name`. */
+static Dim shared_dim(QirReader *r, const char *name, DimOperator *apply, Dim a, Dim b) {
+    Arena *scratch = r->syntax.arena;
+    const char *key = apply
+                          ? arena_printf(scratch, "%s %" PRId64 " %p %" PRId64 " %p", name, a.value,
+                                         (const void *)a.poly, b.value, (const void *)b.poly)
+                          : name;
+    Dim *d = map_get(&r->dims, key);
+    if (!d) {
+        d = NEW(scratch, Dim);
+        *d = apply ? apply(r->g->arena, a, b) : dim_symbol(r->g->arena, name);
+        map_put(scratch, &r->dims, key, d);
+    }
+    return *d;
+}
+
 static bool read_dim_call(QirReader *r, const Expr *e, Dim *out) {
     static const struct {
         const char *name;
         int arguments;
-        Dim (*apply)(Arena *arena, Dim a, Dim b);
+        DimOperator *apply;
     } functions[] = {{"+", 2, dim_add},   {"-", 1, dim_sub},   {"*", 2, dim_mul},
                      {"div", 2, dim_div}, {"min", 2, dim_min}, {"max", 2, dim_max}};
     Expr **items = e->items.items;
@@ -91,20 +112,20 @@ static bool read_dim_call(QirReader *r, const Expr *e, Dim *out) {
     if (expr_is(e, EXPR_CALL, "count") && count == 2 && items[0]->kind == EXPR_NAME) {
         bool ok = read_dim(r, items[1], &b);
         *out = dim_count(r->g->arena, items[0]->text, b);
-        return ok;
+        return ok && qir_check_size(r, e->at);
     }
     for (int i = 0; i < COUNT(functions); i++)
         if (expr_is(e, EXPR_CALL, functions[i].name) && count == functions[i].arguments) {
             if ((count == 2 && !read_dim(r, items[0], &a)) || !read_dim(r, items[count - 1], &b))
                 return false;
-            *out = functions[i].apply(r->g->arena, a, b);
+            *out = shared_dim(r, e->text, functions[i].apply, a, b);
             return qir_check_size(r, e->at);
         }
     return expected(r, e, "a dimension");
 }
 
 static bool read_dim(QirReader *r, const Expr *e, Dim *out) {
-    *out = e->kind == EXPR_NAME ? dim_symbol(r->g->arena, e->text) : dim_of(0);
+    *out = e->kind == EXPR_NAME ? shared_dim(r, e->text, NULL, dim_of(0), dim_of(0)) : dim_of(0);
     if (e->kind == EXPR_NUMBER)
         return read_int(r, e, &out->value);
     return (e->kind == EXPR_NAME || read_dim_call(r, e, out)) &&

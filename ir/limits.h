@@ -14,7 +14,7 @@ enum {
 
 /* These grow with the bytes that a model's files hold, so a small file cannot ask for much. */
 
-/* For all constants that are computed from others, or filled in. */
+/* For all constants that are computed or filled in, and again for the rest of a .qir graph. */
 static inline int64_t limit_derived_bytes(int64_t stored_bytes) {
     return (64 << 20) + 64 * stored_bytes;
 }

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <zip.h>
 
+/* Deflate, which NumPy uses, reaches 1,032. */
+enum { MOST_INFLATION = 2048 };
+
 typedef struct {
     zip_t *archive;
     zip_file_t *file;
@@ -74,6 +77,11 @@ bool npz_open(Arena *arena, Array *array, Diag *diag) {
     zip_stat_index(m.archive, (zip_uint64_t)array->member, 0, &status);
     int64_t got = member_read(array, &m, start, NPY_LONGEST_HEADER, diag);
     member_close(&m);
+    /* Samples are counted by the recorded size before anything is unpacked. */
+    if (got >= 0 && status.size / MOST_INFLATION > (uint64_t)file_size(array->path))
+        return diag_file_error(diag, array->name,
+                               "is damaged: it claims more than %d times the size of its file",
+                               MOST_INFLATION);
     return got >= 0 && npy_parse_header(start, got, (int64_t)status.size, array, diag);
 }
 

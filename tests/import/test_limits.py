@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -59,8 +60,8 @@ def lists_of_lists():
 
 def long_dimensions():
     total = "+".join(f"s{i}" for i in range(60))
-    values = ",".join([f"({total})*2"] * 1200)
-    return f"qir 1\n%d = dims {{shape = [1200], values = [{values}]}}\n".encode()
+    values = ",".join(f"{i}*n+{total}" for i in range(3000))
+    return f"qir 1\n%d = dims {{shape = [3000], values = [{values}]}}\n".encode()
 
 
 def fills(count):
@@ -92,6 +93,14 @@ def test_a_file_beyond_a_limit(qcc, tmp_path, name):
     make, words = FILES[name]
     (tmp_path / "model").write_bytes(make())
     assert words in lean(qcc, "info", tmp_path / "model", status=1)
+
+
+def test_a_long_graph_may_repeat_its_dimensions(qcc, tmp_path):
+    shape = "[n, div(h + 1, 2)*div(w + 1, 2)*div(h + w, 3)]"
+    start = f"qir 1\n%x = input : f32[n, h, w]\n%0 = iota {{shape = {shape}}}\n"
+    lines = "".join(f"%{i + 1} = neg %{i} : i64{shape}\n" for i in range(30_000))
+    (tmp_path / "m.qir").write_text(f"{start}{lines}output %30000\n")
+    assert "30000" in lean(qcc, "info", tmp_path / "m.qir", status=0)
 
 
 def test_a_graph_of_three_gigabytes_is_not_read(qcc, tmp_path):
@@ -242,6 +251,25 @@ def test_an_empty_array_does_not_stand_for_endless_samples(qcc, tmp_path):
     model = write_model(tmp_path, "(float[N,0] x) => (y) { y = Relu(x) }")
     command = ("compile", model, "--calib", tmp_path / "x.npy", "-o", tmp_path / "b")
     assert "no elements" in lean(qcc, *command, status=1)
+
+
+def test_an_archive_cannot_claim_endless_samples(qcc, tmp_path):
+    header = {"descr": "<f4", "fortran_order": False, "shape": (1 << 24, 1, 2)}
+    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open("x.npy", "w") as member:
+            np.lib.format.write_array_header_1_0(member, header)
+        archive.getinfo("x.npy").file_size += 8 << 24
+    command = ("compile", write_model(tmp_path, RELU), "--calib", tmp_path / "x.npz")
+    assert "2048 times" in lean(qcc, *command, "-o", tmp_path / "b", status=1)
+    np.savez_compressed(tmp_path / "x.npz", np.zeros((1 << 20, 2), np.float32))
+    qcc(*command, "--max-samples", 2, "-o", tmp_path / "b")
+
+
+def test_a_message_may_list_thousands_of_inputs(qcc, tmp_path):
+    inputs = "".join(f"%input_number_{i} = input : f32[n]\n" for i in range(8000))
+    (tmp_path / "m.qir").write_text(f"qir 1\n{inputs}%y = relu %input_number_0\noutput %y\n")
+    command = ("compile", tmp_path / "m.qir", "--calib", "random", "--feed", "absent=1")
+    assert "are 'input_number_0', " in lean(qcc, *command, "-o", tmp_path / "b", status=1)
 
 
 def test_a_tensorflow_graph_without_operators(qcc, tmp_path):

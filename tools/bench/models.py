@@ -7,6 +7,7 @@ import argparse
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from bench.paths import MODELS, cached
 
@@ -30,6 +31,15 @@ def download(repository: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(repository, file))
+
+
+def tokenizer() -> Any:
+    """BERT's uncased vocabulary, which both text models have. It does not pad."""
+    from tokenizers import Tokenizer
+
+    loaded = Tokenizer.from_file(str(download(MINILM_REPOSITORY, "tokenizer.json")))
+    loaded.no_padding()
+    return loaded
 
 
 def export(name: str, path: Path) -> None:

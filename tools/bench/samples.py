@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench.models import MINILM_REPOSITORY, download
+from bench import models
 from bench.paths import CORPUS
 
 Arrays = dict[str, NDArray[Any]]
@@ -75,11 +75,8 @@ def text_pages(count: int, size: int = 640, part: str = "calib") -> Arrays:
 
 def paragraphs(count: int, length: int = 128) -> Arrays:
     """Text that fills every position, so that no engine can skip padding."""
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(download(MINILM_REPOSITORY, "tokenizer.json")))
+    tokenizer = models.tokenizer()
     tokenizer.enable_truncation(length)
-    tokenizer.no_padding()
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice(part) for part in PHRASES * length) for _ in range(count)]
     ids = np.array([tokenizer.encode(text).ids for text in texts], np.int64)

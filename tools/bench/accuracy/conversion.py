@@ -1,15 +1,12 @@
 """A task's model as ONNX, for a peer that cannot read the original."""
 
-import os
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 import onnx
 
 from bench.accuracy.trial import Trial
-from bench.engines import Unavailable, onnxruntime_build
+from bench.engines.onnxruntime_build import convert_paddle, converter
 from bench.paths import MODELS, cached
 
 # Version 1 lacks Paddle's PIR format and version 2 fails on the OCR models, so this one is
@@ -21,24 +18,18 @@ paddle2onnx.export(*sys.argv[1:], opset_version=16, optimize_tool="None")
 """
 
 
-def python(*arguments: object, packages: Path | None = None) -> None:
-    environment = os.environ | ({"PYTHONPATH": str(packages)} if packages else {})
-    command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    if done.returncode:
-        raise Unavailable(f"no conversion to ONNX: {done.stderr.strip().splitlines()[-1:]}")
-
-
 def convert_pir(program: Path, path: Path) -> None:
     def install(folder: Path) -> None:
-        python("-m", "pip", "install", "--no-deps", "--target", folder, PIR_CONVERTER)
+        converter("-m", "pip", "install", "--no-deps", "--target", folder, PIR_CONVERTER)
 
     packages = cached(MODELS / PIR_CONVERTER.replace("==", "-"), install)
-    python("-c", CONVERT_PIR, program, program.with_suffix(".pdiparams"), path, packages=packages)
+    converter(
+        "-c", CONVERT_PIR, program, program.with_suffix(".pdiparams"), path, packages=packages
+    )
 
 
 def convert_graphdef(trial: Trial, path: Path) -> None:
-    python(
+    converter(
         *("-m", "tf2onnx.convert", "--graphdef", trial.task.source(), "--opset", 16),
         *("--inputs", ",".join(f"{name}:0" for name in trial.shapes)),
         *("--outputs", ",".join(f"{name}:0" for name in trial.task.graphdef_outputs)),
@@ -53,7 +44,7 @@ def convert(trial: Trial, path: Path) -> None:
     elif source.suffix == ".json":
         convert_pir(source, path)
     else:
-        onnxruntime_build.convert_paddle(source, path)
+        convert_paddle(source, path)
     model = onnx.load(path)
     for node in model.graph.node:
         if trial.task.idle_squeezes and node.op_type == "Squeeze":

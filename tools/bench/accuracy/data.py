@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench import samples
-from bench.models import MINILM_REPOSITORY, download
+from bench import models, samples
 from bench.paths import CORPUS, ROOT
 from bench.samples import Arrays
 
@@ -140,11 +139,7 @@ def pages(name: str) -> Data:
 
 
 def sentences(*inputs: str) -> Data:
-    """Not padded. Both text models have BERT's uncased vocabulary."""
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(download(MINILM_REPOSITORY, "tokenizer.json")))
-    tokenizer.no_padding()
+    tokenizer = models.tokenizer()
 
     def feeds(texts: Sequence[str]) -> list[Arrays]:
         return [

@@ -1,6 +1,7 @@
 """Quantizes with ONNX Runtime's own tools."""
 
 import logging
+import os
 import subprocess
 import sys
 import tempfile
@@ -53,12 +54,20 @@ class Reader:
         return next(self.pending, None)
 
 
+def converter(*arguments: object, packages: Path | None = None, cwd: Path | None = None) -> None:
+    """Runs Python for a step of a conversion to ONNX."""
+    environment = os.environ | ({"PYTHONPATH": str(packages)} if packages else {})
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
+    if done.returncode:
+        raise Unavailable(f"no conversion to ONNX: {done.stderr.strip().splitlines()[-1:]}")
+
+
 def convert_paddle(program: Path, path: Path) -> None:
-    files = [program, program.with_suffix(".pdiparams"), path]
-    command = [sys.executable, "-c", CONVERT_PADDLE, *map(str, files)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=path.parent)
-    if done.returncode or not path.exists():
-        raise Unavailable(f"paddle2onnx failed: {done.stderr.strip().splitlines()[-1:]}")
+    weights = program.with_suffix(".pdiparams")
+    converter("-c", CONVERT_PADDLE, program, weights, path, cwd=path.parent)
+    if not path.exists():
+        raise Unavailable("no conversion to ONNX: paddle2onnx wrote nothing")
 
 
 def preprocess(

@@ -73,6 +73,13 @@ void qcc_extents_evaluate(const QccProgram *program, QccExtent *extents) {
         extents[i] = evaluate(&program->exprs[i], extents, extents[i]);
 }
 
+bool qcc_any_late(const QccExtent *extents, const QccDim *dims, int count) {
+    for (int i = 0; dims && i < count; i++)
+        if (qcc_extent(extents, dims[i]).late)
+            return true;
+    return false;
+}
+
 static int64_t count_elements(int rank, const int64_t *shape) {
     /* Zeros are skipped so that no partial product overflows either. */
     int64_t product = 1;

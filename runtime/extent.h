@@ -23,6 +23,9 @@ static inline QccExtent qcc_extent(const QccExtent *extents, QccDim dim) {
     return dim < 0 ? extents[QCC_EXPR(dim)] : (QccExtent){dim, dim, dim};
 }
 
+/* Whether any of them depends on a count. `dims` may be NULL. */
+bool qcc_any_late(const QccExtent *extents, const QccDim *dims, int count);
+
 /* Each fills `shape` and returns the number of elements, or -1 if there can be no such tensor.
  * The second gives the largest that the counts allow. */
 int64_t qcc_shape_now(const QccExtent *extents, const QccTensorDesc *t, int64_t *shape);

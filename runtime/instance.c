@@ -7,26 +7,19 @@
 
 enum { MAX_THREADS = 1024 };
 
-static bool any_late(const QccExtent *extents, const QccDim *dims, int count) {
-    for (int i = 0; dims && i < count; i++)
-        if (qcc_extent(extents, dims[i]).late)
-            return true;
-    return false;
-}
-
 static bool step_is_late(const QccInstance *instance, const QccStep *step) {
     const QccExtent *extents = instance->extents;
     bool late = false;
     for (int slot = 0; slot < qcc_slot_count(step); slot++) {
         int tensor = qcc_slot_tensor(step, slot);
         if (tensor != QCC_OMITTED)
-            late |= any_late(extents, instance->program->tensors[tensor].shape,
-                             instance->program->tensors[tensor].rank);
+            late |= qcc_any_late(extents, instance->program->tensors[tensor].shape,
+                                 instance->program->tensors[tensor].rank);
     }
     for (int i = 0; i < step->param_count; i++)
-        late |= any_late(extents, step->params[i].dims, step->params[i].count);
+        late |= qcc_any_late(extents, step->params[i].dims, step->params[i].count);
     for (int i = 0; i < step->check_count; i++)
-        late |= any_late(extents, (QccDim[]){step->checks[i].a, step->checks[i].b}, 2);
+        late |= qcc_any_late(extents, (QccDim[]){step->checks[i].a, step->checks[i].b}, 2);
     return late;
 }
 
@@ -41,6 +34,7 @@ static bool set_up_step(QccInstance *instance, int index) {
         (QccCallOwner){instance->model, step, instance->extents, &instance->failure, instance};
     qcc_call_init(&state->call, &state->owner, views);
     state->call.threads = instance->threads;
+    state->call.packed = instance->model->packed[index];
     state->call.plan = plan;
     state->late = step_is_late(instance, step);
     instance->has_counts |= state->late;
@@ -104,11 +98,6 @@ int qcc_instance_threads(const QccInstance *instance) {
 void qcc_instance_free(QccInstance *instance) {
     if (!instance)
         return;
-    for (int i = 0; instance->steps && i < instance->program->step_count; i++) {
-        const QccKernel *kernel = instance->program->steps[i].kernel;
-        if (instance->steps[i].call.plan && kernel->free_plan)
-            kernel->free_plan(instance->steps[i].call.plan);
-    }
     if (instance->device)
         instance->program->backend->destroy(instance);
     qcc_block_free(&instance->arena);

@@ -102,16 +102,14 @@ typedef struct QccKernel {
     const char *name;
     size_t plan_size;
     QccStatus (*pack)(QccCall *call); /* optional */
-    /* Runs under the model's lock, so it may add to `packed` what new shapes need. It also runs in
-     * mid-run, after a count, so otherwise it must not allocate. Not called if every result is
-     * empty. */
+    /* Only reads `packed`, and must not allocate: it also runs in mid-run, after a count. Not
+     * called if every result is empty. */
     QccStatus (*plan)(QccCall *call);
     void (*run)(QccCall *call, QccTask task);
     /* Optional: the weights that a task of the first phase starts on. */
     QccAhead (*starts_on)(const QccCall *call, int64_t index);
     void (*launch)(QccCall *call); /* in place of `run`, on a device: see cuda/kernel.h */
-    /* Optional: free what `plan` and `packed` hold beyond qcc_call_alloc's memory. */
-    void (*free_plan)(void *plan);
+    /* Optional: frees what `packed` holds beyond qcc_call_alloc's memory. */
     void (*free_packed)(void *packed);
     /* A bit for each operand whose memory result 0 may take over, if they are of one type and size
      * and this is its last use. */
@@ -131,8 +129,8 @@ int qcc_param_floats(const QccCall *call, const char *name, float *out, int capa
 /* The index of an enum's spelling in `choices`, which ends with NULL; -1 if it is not there. */
 int qcc_param_choice(const QccCall *call, const char *name, const char *const *choices);
 
-/* Zeroed memory that lives as long as the model, in huge pages where possible. NULL without memory:
- * return QCC_NO_MEMORY. */
+/* In `pack`: zeroed memory that lives as long as the model, in huge pages where possible. NULL
+ * without memory: return QCC_NO_MEMORY. */
 void *qcc_call_alloc(QccCall *call, size_t bytes);
 /* Explains a failure, to which the runtime adds the step's name, and returns `status`. From `run`,
  * on any thread, it makes the run fail once the phase is done. */
@@ -153,6 +151,13 @@ QCC_COMMON int64_t qcc_ceil_div(int64_t a, int64_t b) {
 
 QCC_COMMON int64_t qcc_round_up(int64_t a, int64_t multiple) {
     return qcc_ceil_div(a, multiple) * multiple;
+}
+
+/* In `plan`: adds an aligned part to each thread's scratch, and returns where it starts. */
+static inline size_t qcc_scratch_take(QccCall *call, int64_t bytes) {
+    size_t start = call->scratch_bytes;
+    call->scratch_bytes += (size_t)qcc_round_up(bytes, QCC_ALIGNMENT);
+    return start;
 }
 
 static inline int64_t qcc_view_product(const QccView *v, int begin, int end) {

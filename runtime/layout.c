@@ -48,19 +48,12 @@ bool qcc_step_is_view(const QccProgram *program, const QccStep *step) {
            same_storage(&program->tensors[step->in[0]], &program->tensors[step->out[0]]);
 }
 
-static bool is_late(const Planner *p, const QccTensorDesc *t) {
-    for (int i = 0; i < t->rank; i++)
-        if (qcc_extent(p->extents, t->shape[i]).late)
-            return true;
-    return false;
-}
-
 /* Equal bounds do not make equal sizes, so after a count the shapes must be the same. */
 static bool same_size(const Planner *p, int left, int right) {
     const QccTensorDesc *a = &p->program->tensors[left], *b = &p->program->tensors[right];
     if (!same_storage(a, b))
         return false;
-    if (is_late(p, a) || is_late(p, b))
+    if (qcc_any_late(p->extents, a->shape, a->rank) || qcc_any_late(p->extents, b->shape, b->rank))
         return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(QccDim));
     return bound_bytes(p, left) == bound_bytes(p, right);
 }

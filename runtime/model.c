@@ -160,10 +160,8 @@ static QccStatus load(QccModel *model, const QccWeights *weights, QccError *erro
 QccStatus qcc_model_create(const QccProgram *program, const QccWeights *weights, const char *isa,
                            const char *provider, QccModel **model, QccError *error) {
     QccModel *made = calloc(1, sizeof *made);
-    if (!made || pthread_mutex_init(&made->lock, NULL) != 0) {
-        free(made);
+    if (!made)
         return qcc_fail(error, QCC_NO_MEMORY, "out of memory for the model");
-    }
     made->program = program;
     QccStatus status = qcc_host_isa(isa, &made->isa, error);
     made->isa_name = qcc_isa_name(made->isa);
@@ -236,6 +234,5 @@ void qcc_model_free(QccModel *model) {
     if (model->device)
         model->program->backend->close(model);
     qcc_pool_free(&model->pool);
-    pthread_mutex_destroy(&model->lock);
     free(model);
 }

@@ -1,12 +1,11 @@
-/* A loaded model, as the rest of the runtime and the compiler's executor see it. */
+/* A loaded model, as the rest of the runtime and the compiler's executor see it. Nothing writes to
+ * it after loading, so threads share it without a lock. */
 #ifndef QCC_RUNTIME_MODEL_H
 #define QCC_RUNTIME_MODEL_H
 
 #include "runtime/backend.h"
 #include "runtime/memory.h"
 #include "runtime/weights.h"
-
-#include <pthread.h>
 
 typedef struct {
     const float *scale, *inverse_scale;
@@ -18,7 +17,6 @@ struct QccModel {
     QccIsa isa;
     const char *isa_name;
     QccProvider provider;
-    pthread_mutex_t lock; /* held while a kernel plans */
     QccPool pool;
     QccScaleTable *scales;
     void **constants; /* for each tensor; NULL unless something reads it after packing */

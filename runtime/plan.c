@@ -133,15 +133,9 @@ static bool has_work(const QccCall *call) {
 }
 
 static QccStatus call_plan(QccInstance *instance, QccCall *call) {
-    QccModel *model = instance->model;
-    const QccStep *step = call->owner->step;
-    void **packed = &model->packed[step - instance->program->steps];
-    pthread_mutex_lock(&model->lock);
-    call->packed = *packed;
-    call->tasks[0] = step->kernel->launch != NULL;
-    QccStatus status = step->kernel->plan ? step->kernel->plan(call) : QCC_OK;
-    *packed = call->packed;
-    pthread_mutex_unlock(&model->lock);
+    const QccKernel *kernel = call->owner->step->kernel;
+    call->tasks[0] = kernel->launch != NULL;
+    QccStatus status = kernel->plan ? kernel->plan(call) : QCC_OK;
     for (int i = 0; status == QCC_OK && i < QCC_MAX_PHASES; i++) {
         instance->parallel |= call->tasks[i] > 1;
         if (call->tasks[i] > QCC_MAX_TASKS)

@@ -15,8 +15,8 @@ static bool splits_scales(const QccCall *call, int64_t axis) {
     return call->out->scale_count > 1 && axis == call->out->rank - 1;
 }
 
-static QccScales *part_scales(const QccCall *call, int k) {
-    return (QccScales *)call->packed + call->in_count + 1 + k;
+static QccRowScales *part_scales(const QccCall *call, int k) {
+    return (QccRowScales *)call->packed + call->in_count + 1 + k;
 }
 
 /* The scales of each operand's part of the result, as long as the parts' widths stay as they are.

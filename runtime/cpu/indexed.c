@@ -45,7 +45,7 @@ static int64_t locate(QccCall *call, const Plan *p, int64_t pick) {
 
 static void run_gather(QccCall *call, QccTask task) {
     const Plan *p = call->plan;
-    QccRows x = {&call->in[QCC_DATA], &(QccScales){0}, call->isa, call->in[QCC_DATA].data};
+    QccRows x = {&call->in[QCC_DATA], &(QccRowScales){0}, call->isa, call->in[QCC_DATA].data};
     QccSpan picks = qcc_task_span(call, task, qcc_walk_steps(&p->picks));
     for (int64_t pick = picks.begin; pick < picks.end; pick++) {
         int64_t from = locate(call, p, pick);

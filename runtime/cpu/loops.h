@@ -48,7 +48,7 @@ typedef struct {
     QccPoolAxis across;
     int64_t channels;
     QccCells down;
-    const QccScales *scales; /* for exact means */
+    const QccRowScales *scales; /* for exact means */
 } QccPoolRow;
 
 /* Those marked so read and write up to QCC_ALIGNMENT elements past the end. */

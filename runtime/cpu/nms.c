@@ -1,5 +1,6 @@
 /* nms and multiclass_nms. The first phase suppresses within each class, the second picks each
  * image's best and writes them. */
+#include "runtime/cpu/heap.h"
 #include "runtime/ops/detection.h"
 
 enum { CLASSES_PER_TASK = 16 }; /* a cache line of scores */
@@ -38,16 +39,7 @@ static QccStatus plan(QccCall *call) {
     return QCC_OK;
 }
 
-/* Puts `c` at `at` or below it, in a heap that has the best on top. */
-static void sift(QccCandidate *heap, int64_t count, int64_t at, QccCandidate c) {
-    for (int64_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && qcc_is_better(heap[child + 1], heap[child]);
-        if (!qcc_is_better(heap[child], c))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = c;
-}
+QCC_DEFINE_SIFT(QccCandidate, qcc_is_better)
 
 static void suppress(const Plan *p, const float *boxes, QccCandidate *heap, int64_t count,
                      QccBox *kept, Class *out) {

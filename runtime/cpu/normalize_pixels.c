@@ -1,6 +1,6 @@
 /* A byte has 256 values, so each channel's results, float or quantized, are looked up. */
 #include "qcc/arithmetic.h"
-#include "runtime/kernel.h"
+#include "runtime/cpu/walk.h"
 
 typedef struct {
     int channels;
@@ -51,7 +51,7 @@ static inline void look_up(int channels, const QccCall *call, QccSpan pixels) {
 
 static void run(QccCall *call, QccTask task) {
     int channels = ((const Levels *)call->packed)->channels;
-    QccSpan pixels = qcc_span(pixel_count(call), call->tasks[0], task.index);
+    QccSpan pixels = qcc_task_span(call, task, pixel_count(call));
     if (channels == 3)
         look_up(3, call, pixels);
     else

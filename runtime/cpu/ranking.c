@@ -1,4 +1,5 @@
 /* arg_max, arg_min and top_k. */
+#include "runtime/cpu/heap.h"
 #include "runtime/cpu/rows.h"
 #include "runtime/cpu/walk.h"
 #include "runtime/ops/reduction.h"
@@ -57,16 +58,7 @@ static bool is_worse(Candidate a, Candidate b) {
     return a.key < b.key || (a.key == b.key && a.index > b.index);
 }
 
-/* Puts `c` at `at` or below it, in a heap that has the worst on top. */
-static void sift(Candidate *heap, int64_t count, int64_t at, Candidate c) {
-    for (int64_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && is_worse(heap[child + 1], heap[child]);
-        if (!is_worse(heap[child], c))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = c;
-}
+QCC_DEFINE_SIFT(Candidate, is_worse)
 
 static void rank_line(const QccCall *call, int64_t line, Candidate *heap) {
     const Plan *p = call->plan;

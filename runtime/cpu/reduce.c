@@ -61,7 +61,7 @@ static void reduce_exactly(const QccCall *call, int64_t to, int64_t from, int64_
     _Alignas(QCC_ALIGNMENT) float means[QCC_BLOCK];
     const QccPoolLoops *loops = QCC_SIMD_PICK(pool_loops, call->isa);
     int64_t c = from % x.scales->period;
-    QccScales scales = {x.scales->period, x.scales->factor + c, x.scales->zero_point + c};
+    QccRowScales scales = {x.scales->period, x.scales->factor + c, x.scales->zero_point + c};
     /* As a pool whose window is one column. */
     QccPoolRow row = {{.in = 1, .out = 1}, count, {0, p->r.cells, p->r.cells}, &scales};
     loops->sum_bytes(sums, (const uint8_t *)x.data + from, count, p->r.reduced.axes[0].stride[0],

@@ -3,7 +3,7 @@
 #include "qcc/functions.h"
 
 static QccStatus repeat_scales(QccCall *call, const float *factor, const uint8_t *zero_point,
-                               int64_t period, QccScales *scales) {
+                               int64_t period, QccRowScales *scales) {
     int64_t length = period + QCC_BLOCK + QCC_ALIGNMENT;
     scales->period = period;
     scales->factor = qcc_call_alloc(call, (size_t)length * sizeof(float));
@@ -17,13 +17,13 @@ static QccStatus repeat_scales(QccCall *call, const float *factor, const uint8_t
     return QCC_OK;
 }
 
-QccStatus qcc_scales_of_part(QccCall *call, int64_t first, int64_t count, QccScales *scales) {
+QccStatus qcc_scales_of_part(QccCall *call, int64_t first, int64_t count, QccRowScales *scales) {
     return repeat_scales(call, call->out->inverse_scale + first, call->out->zero_point + first,
                          count, scales);
 }
 
 QccStatus qcc_rows_pack_extra(QccCall *call, int extra) {
-    QccScales *scales =
+    QccRowScales *scales =
         qcc_call_alloc(call, ((size_t)call->in_count + 1 + (size_t)extra) * sizeof *scales);
     QccStatus status = scales ? QCC_OK : QCC_NO_MEMORY;
     call->packed = scales;
@@ -41,7 +41,7 @@ QccStatus qcc_rows_pack(QccCall *call) {
     return qcc_rows_pack_extra(call, 0);
 }
 
-static int64_t channel_at(const QccScales *scales, int64_t offset) {
+static int64_t channel_at(const QccRowScales *scales, int64_t offset) {
     return scales->period == 1 ? 0 : offset % scales->period;
 }
 

@@ -15,29 +15,29 @@ typedef struct {
     int64_t period; /* 0 unless the tensor is quantized u8 */
     float *factor;  /* an operand's scale, or the inverse of a result's */
     int32_t *zero_point;
-} QccScales;
+} QccRowScales;
 
 typedef struct {
     const QccView *view;
-    const QccScales *scales;
+    const QccRowScales *scales;
     QccIsa isa;
     void *data; /* the view's, unless the caller points it at scratch */
 } QccRows;
 
-/* The `pack` of a kernel that uses rows. It leaves a QccScales for each operand and result. */
+/* The `pack` of a kernel that uses rows. It leaves a QccRowScales for each operand and result. */
 QccStatus qcc_rows_pack(QccCall *call);
 /* The same, followed by `extra` empty ones for the kernel to fill. */
 QccStatus qcc_rows_pack_extra(QccCall *call, int extra);
 /* For writing `count` channels of result 0, from `first`, as if they were all. */
-QccStatus qcc_scales_of_part(QccCall *call, int64_t first, int64_t count, QccScales *scales);
+QccStatus qcc_scales_of_part(QccCall *call, int64_t first, int64_t count, QccRowScales *scales);
 
 static inline QccRows qcc_operand_rows(const QccCall *call, int i) {
-    return (QccRows){&call->in[i], (const QccScales *)call->packed + i, call->isa,
+    return (QccRows){&call->in[i], (const QccRowScales *)call->packed + i, call->isa,
                      call->in[i].data};
 }
 
 static inline QccRows qcc_result_rows(const QccCall *call) {
-    return (QccRows){call->out, (const QccScales *)call->packed + call->in_count, call->isa,
+    return (QccRows){call->out, (const QccRowScales *)call->packed + call->in_count, call->isa,
                      call->out->data};
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/cpu/loops.h"
+#include "runtime/cpu/walk.h"
 #include "runtime/ops/detection.h"
 
 static QccStatus plan(QccCall *call) {
@@ -22,7 +23,7 @@ static void decode(QccIsa isa, const QccYolo *yolo, int64_t pixel, int64_t ancho
 
 static void run(QccCall *call, QccTask task) {
     QccYolo yolo = qcc_yolo(call);
-    QccSpan pixels = qcc_span(qcc_view_product(call->in, 0, 3), call->tasks[0], task.index);
+    QccSpan pixels = qcc_task_span(call, task, qcc_view_product(call->in, 0, 3));
     for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++)
         for (int64_t anchor = 0; anchor < yolo.anchor_count; anchor++)
             decode(call->isa, &yolo, pixel, anchor);

@@ -39,7 +39,7 @@ typedef struct {
 
 QccCudaContext *qcc_cuda_context(const QccCall *call);
 
-/* In `pack` or `plan`: a copy on the device that lives as long as the model, aligned and padded as
+/* In `pack`: a copy on the device that lives as long as the model, aligned and padded as
  * a tensor is. NULL once the call has failed. */
 void *qcc_cuda_upload(QccCall *call, const void *data, size_t bytes);
 /* Unless `result` is success, makes the call fail with an explanation. Returns the status. */

@@ -1,9 +1,8 @@
 /* A run: copies the inputs in, launches the steps, copies the outputs out, and waits. */
 #include "runtime/cuda/backend.h"
 #include "runtime/error.h"
+#include "runtime/ops/layer.h"
 #include "runtime/ops/movement.h"
-
-#include <inttypes.h>
 
 static bool has_failed(QccInstance *instance) {
     return atomic_load(&instance->failure.status) != QCC_OK;
@@ -91,7 +90,7 @@ static void run_early_steps(QccInstance *instance, const QccTensor *inputs) {
 static void explain_bad_data(QccInstance *instance, const QccCudaFindings *found) {
     QccCall *call = &instance->steps[found->failed_step - 1].call;
     if (found->extent < 0)
-        qcc_call_fail(call, QCC_BAD_DATA, "length %" PRId64 " is out of range", found->value);
+        qcc_refuse_length(call, found->value);
     else
         qcc_refuse_index(call, found->value, found->extent);
 }

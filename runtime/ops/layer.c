@@ -106,3 +106,19 @@ QccStatus qcc_check_depth(QccCall *call, int64_t depth) {
     return qcc_call_fail(call, QCC_BAD_SHAPE, "it sums %" PRId64 " products, and INT8 allows %d",
                          depth, MOST);
 }
+
+QccStatus qcc_recurrent_check_weight(QccCall *call, const QccView *weight) {
+    enum { MOST_UNITS = INT32_MAX / (128 * 128) };
+    if (!weight->scale_count || (weight->constant && weight->shape[1] <= MOST_UNITS))
+        return QCC_OK;
+    return qcc_call_fail(call, QCC_UNSUPPORTED,
+                         "an i8 weight must be a constant of at most %d units", MOST_UNITS);
+}
+
+bool qcc_recurrent_is_reverse(const QccCall *call) {
+    return qcc_param_choice(call, "direction", (const char *[]){"forward", "reverse", NULL}) == 1;
+}
+
+void qcc_refuse_length(QccCall *call, int64_t length) {
+    qcc_call_fail(call, QCC_BAD_DATA, "length %" PRId64 " is out of range", length);
+}

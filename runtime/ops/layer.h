@@ -29,6 +29,11 @@ typedef struct {
 } QccLayerShape;
 
 QccLayerShape qcc_layer_shape(const QccCall *call);
+
+static inline bool qcc_layer_is_depthwise(const QccLayerShape *s) {
+    return s->groups > 1 && s->groups == s->inputs && s->groups == s->outputs;
+}
+
 QccStatus qcc_layer_activation(QccCall *call, QccActivation *act);
 /* Fills `initial` with what turns each filter's sum of w * (x - offset) into that of
  * w * (x - zero point), given a zero point for each input channel. Finds the greatest magnitude of
@@ -37,6 +42,12 @@ QccStatus qcc_layer_initial_sums(QccCall *call, const QccLayerShape *s, const ui
                                  int offset, int32_t *initial, int64_t *greatest_sum);
 /* Fails if sums of this many products of two u8 activations could overflow. */
 QccStatus qcc_check_depth(QccCall *call, int64_t depth);
+
+/* Of lstm and gru. */
+QccStatus qcc_recurrent_check_weight(QccCall *call, const QccView *weight);
+/* Whether its only direction is backwards. */
+bool qcc_recurrent_is_reverse(const QccCall *call);
+void qcc_refuse_length(QccCall *call, int64_t length);
 
 #ifdef __cplusplus
 }

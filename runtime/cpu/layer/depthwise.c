@@ -43,7 +43,7 @@ static size_t packed_bytes(const QccLayer *layer, const QccLayerShape *s) {
 
 static double cost(const QccLayer *layer, const QccLayerShape *s) {
     (void)layer;
-    return s->groups > 1 && s->groups == s->inputs && s->groups == s->outputs ? 0 : INFINITY;
+    return qcc_layer_is_depthwise(s) ? 0 : INFINITY;
 }
 
 static void pack(const QccLayer *layer, const QccLayerShape *s, const void *weights) {
@@ -86,10 +86,9 @@ static QccStatus plan_depthwise(QccCall *call, QccLayerPlan *plan) {
     int64_t rows = s->images * s->y.out, taps = tap_count(&plan->layer, s);
     call->tasks[0] = qcc_task_count(call, rows, s->x.out * s->outputs);
     plan->split = (QccSplit){rows, 1, call->tasks[0], 1};
-    plan->scratch_parts[0] = (size_t)qcc_round_up(taps * (int64_t)sizeof(ptrdiff_t), QCC_ALIGNMENT);
-    plan->scratch_parts[1] = plan->scratch_parts[0] + (size_t)set_bytes(plan);
-    call->scratch_bytes =
-        plan->scratch_parts[1] + (size_t)(set_bytes(plan) * row_sets(&plan->layer, s));
+    qcc_scratch_take(call, taps * (int64_t)sizeof(ptrdiff_t));
+    plan->scratch_parts[0] = qcc_scratch_take(call, set_bytes(plan));
+    plan->scratch_parts[1] = qcc_scratch_take(call, set_bytes(plan) * row_sets(&plan->layer, s));
     return QCC_OK;
 }
 

@@ -152,11 +152,9 @@ static QccStatus plan_direct(QccCall *call, QccLayerPlan *plan) {
                     .block_cost = block_bytes / QCC_MEMORY_BYTES_PER_CYCLE};
     plan->split = qcc_split(&work, call->threads);
     int64_t pixels = qcc_split_most_rows(&plan->split);
-    plan->scratch_parts[0] =
-        (size_t)qcc_round_up((m.segments + pixels) * (int64_t)sizeof(char *), QCC_ALIGNMENT);
-    call->scratch_bytes = plan->scratch_parts[0];
-    if (copies_band(plan))
-        call->scratch_bytes += (size_t)(band_rows(s, pixels) * s->x.padded * pixel_bytes(plan));
+    qcc_scratch_take(call, (m.segments + pixels) * (int64_t)sizeof(char *));
+    plan->scratch_parts[0] = qcc_scratch_take(
+        call, copies_band(plan) ? band_rows(s, pixels) * s->x.padded * pixel_bytes(plan) : 0);
     call->tasks[0] = plan->split.row_parts * plan->split.block_parts;
     return QCC_OK;
 }

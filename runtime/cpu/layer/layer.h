@@ -61,7 +61,8 @@ static inline QccTarget qcc_layer_target(const QccCall *call, const QccLayerPlan
                        plan->shape.outputs};
 }
 
-/* Multiplies and finishes: m->first_row and m->channel say where in the target. Sets m->sums. */
+/* Multiplies and finishes: m->first_row and m->channel say where in the target. Several blocks
+ * of columns need a `bounded` epilogue. */
 void qcc_layer_compute(const QccLayer *layer, const QccTarget *target, QccMultiply *m);
 
 /* Writes `pixels` of padding: the zero points as `element_bytes` wide integers, or float zeros. */

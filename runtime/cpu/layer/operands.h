@@ -10,13 +10,6 @@
 /* Rows that are multiplied together. */
 enum { QCC_STRIP_ROWS = 2 * QCC_TILE_ROWS };
 
-/* The layout of a task's scratch. */
-static inline size_t qcc_scratch_take(QccCall *call, int64_t bytes) {
-    size_t start = call->scratch_bytes;
-    call->scratch_bytes += (size_t)qcc_round_up(bytes, QCC_ALIGNMENT);
-    return start;
-}
-
 /* `columns` of an activation as a right operand; the caller sets the data. */
 QccMatrix qcc_right_operand(const QccProducts *simd, const QccView *v, int64_t columns,
                             int64_t column_stride, int64_t depth, int64_t depth_stride);

@@ -11,14 +11,14 @@ int64_t qcc_peak_burst(QccIsa isa, bool int8) {
     for (int r = 0; r < ROWS; r++)
         rows[r] = zeros;
     const QccProducts *simd = QCC_SIMD_PICK(products, isa);
-    QccMultiply m = {int8 ? simd->int8_cell : QCC_CELL_F32,
-                     simd->block,
-                     ROWS,
-                     rows,
-                     &offset,
-                     1,
-                     STEPS,
-                     zeros,
+    QccMultiply m = {.cell = int8 ? simd->int8_cell : QCC_CELL_F32,
+                     .columns = simd->block,
+                     .row_count = ROWS,
+                     .rows = rows,
+                     .offsets = &offset,
+                     .segments = 1,
+                     .steps = STEPS,
+                     .weights = zeros,
                      .sums = sums,
                      .prefetch = (uintptr_t)zeros};
     for (int i = 0; i < CALLS; i++)

@@ -53,13 +53,14 @@ static inline int64_t qcc_matrix_steps(const QccMatrix *m) {
 }
 
 typedef struct {
-    int lanes, panel, block; /* columns in a vector, in a tile, and finished at once */
-    QccCell int8_cell;       /* how u8 activations are multiplied */
-    int u8_offset;           /* `multiply` takes this off each byte of a u8 cell */
-    int macs_per_cycle;      /* of cells, at best */
+    /* The columns in a vector, in a tile, and that the epilogue finishes at once. */
+    int lanes, panel, block;
+    QccCell int8_cell;  /* how u8 activations are multiplied */
+    int u8_offset;      /* `multiply` takes this off each byte of a u8 cell */
+    int macs_per_cycle; /* of cells, at best */
 
     void (*multiply)(QccMultiply *m);
-    /* The block from column c starts at cell c * steps; columns are padded to whole vectors. */
+    /* The panel from column c starts at cell c * steps; columns are padded to whole vectors. */
     void (*pack)(const QccMatrix *m, void *packed);
     /* u8 to i16. */
     void (*widen)(const uint8_t *from, int16_t *to, int64_t count);

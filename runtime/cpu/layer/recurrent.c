@@ -4,8 +4,6 @@
 #include "qcc/arithmetic.h"
 #include "runtime/cpu/layer/operands.h"
 
-#include <inttypes.h>
-
 enum { GATES, WEIGHT, HIDDEN, LENGTHS, EXTRA, CELL };
 
 /* Each gate of each direction is a matrix of its own, with `pitch` entries in each table. */
@@ -58,7 +56,6 @@ static bool pack_scales(QccCall *call, Layer *l) {
 }
 
 static QccStatus pack(QccCall *call) {
-    enum { MOST_INT8_UNITS = INT32_MAX / (128 * 128) };
     const QccView *w = &call->in[WEIGHT];
     Layer *l = call->packed = qcc_call_alloc(call, sizeof(Layer));
     if (!l)
@@ -70,18 +67,14 @@ static QccStatus pack(QccCall *call) {
                  .pitch = qcc_round_up(w->shape[1], QCC_SUM_LANES),
                  .lstm = call->out_count == 3,
                  .int8 = w->scale_count > 0,
+                 .reverse = qcc_recurrent_is_reverse(call),
                  .reset_first = qcc_param_int(call, "reset_first")};
     l->gates = l->lstm ? 4 : 3;
-    l->reverse = qcc_param_choice(call, "direction",
-                                  (const char *[]){"forward", "reverse", "both", NULL}) == 1;
     l->gate = qcc_right_operand(l->simd, w, l->size, l->size, l->size, 1);
     l->gate.is_u8 = false;
-    if (l->int8 && (!w->constant || l->size > MOST_INT8_UNITS))
-        return qcc_call_fail(call, QCC_UNSUPPORTED,
-                             "an i8 weight must be a constant of at most %d units",
-                             MOST_INT8_UNITS);
-    if (!w->constant)
-        return QCC_OK;
+    QccStatus status = qcc_recurrent_check_weight(call, w);
+    if (status != QCC_OK || !w->constant)
+        return status;
     l->weights = qcc_call_alloc(call, (size_t)l->directions * direction_bytes(l));
     if (!l->weights || (l->int8 && !pack_scales(call, l)))
         return QCC_NO_MEMORY;
@@ -196,8 +189,7 @@ static bool read_lengths(Strip *s) {
     for (int64_t r = 0; r < s->count; r++) {
         s->lengths[r] = lengths->present ? ((const int32_t *)lengths->data)[s->first + r] : steps;
         if (s->lengths[r] < 0 || s->lengths[r] > steps) {
-            qcc_call_fail(s->call, QCC_BAD_DATA, "length %" PRId64 " is out of range",
-                          s->lengths[r]);
+            qcc_refuse_length(s->call, s->lengths[r]);
             return false;
         }
     }

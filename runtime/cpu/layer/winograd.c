@@ -121,10 +121,10 @@ static QccStatus plan_winograd(QccCall *call, QccLayerPlan *plan) {
     QccWork work = describe_work(&plan->layer, &plan->shape);
     plan->split = qcc_split(&work, call->threads);
     int64_t tiles = qcc_split_most_rows(&plan->split);
-    plan->scratch_parts[0] = (size_t)(TAPS * tap_stride(plan)) * sizeof(int16_t);
-    plan->scratch_parts[1] = plan->scratch_parts[0] +
-                             (size_t)(tiles * TAPS * plan->layer.products->block) * sizeof(int32_t);
-    call->scratch_bytes = plan->scratch_parts[1] + (size_t)tiles * sizeof(char *);
+    qcc_scratch_take(call, TAPS * tap_stride(plan) * (int64_t)sizeof(int16_t));
+    plan->scratch_parts[0] =
+        qcc_scratch_take(call, tiles * TAPS * plan->layer.products->block * QCC_CELL_BYTES);
+    plan->scratch_parts[1] = qcc_scratch_take(call, tiles * (int64_t)sizeof(char *));
     call->tasks[0] = plan->split.row_parts * plan->split.block_parts;
     return QCC_OK;
 }

@@ -64,7 +64,7 @@ static void means(void *out, const void *line, const QccPoolRow *row) {
 }
 
 static void exact_means(void *out, const void *line, const QccPoolRow *row) {
-    const QccScales scales = *row->scales;
+    const QccRowScales scales = *row->scales;
     const QccPoolAxis axis = row->across;
     int64_t channels = row->channels, step = axis.dilation * channels;
     for (int64_t d = 0; d < axis.out; d++) {

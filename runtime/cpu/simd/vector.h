@@ -1,4 +1,4 @@
-/* The thin layer that the product kernels are written over. Arithmetic that C can spell uses the
+/* The thin layer that the vector loops are written over. Arithmetic that C can spell uses the
  * compiler's vector types; each instruction set supplies the rest:
  *
  *   v_dot4(sum, x, w)    each lane of sum += four u8 of x, each less DOT4_OFFSET, times four i8

@@ -4,6 +4,7 @@
  * In float it is two products with a pass over the scores between them. */
 #include "runtime/cuda/layer/float_product.cuh"
 #include "runtime/cuda/layer/operands.cuh"
+#include "runtime/ops/walk.h"
 
 enum { QUERY, KEY, VALUE, MASK };
 
@@ -178,7 +179,7 @@ static Attention describe(const QccCall *call) {
                    qcc_param_float(call, "scale"),
                    (const float *)mask->data};
     for (int i = 0; mask->present && i < 4; i++)
-        a.mask_strides[i] = mask->shape[i] > 1 ? (unsigned)qcc_view_product(mask, i + 1, 4) : 0;
+        a.mask_strides[i] = (unsigned)qcc_broadcast_stride(mask, i, 4);
     if (q->scale_count) {
         a.scale = a.scale * q->scale[0] * k->scale[0];
         a.queries.zero_point = q->zero_point[0];

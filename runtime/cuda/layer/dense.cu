@@ -69,7 +69,7 @@ static __global__ void join_taps(Joining j, uint4 *joined) {
     unsigned run = qcc_item() / j.chunks, pixel = run / j.groups;
     if (pixel >= w.count)
         return;
-    QccPlace corner = qcc_corner(w, pixel);
+    QccWindowPlace corner = qcc_corner(w, pixel);
     unsigned column = qcc_item() % j.chunks * QCC_CHUNK, first = run % j.groups * j.inputs;
     unsigned tap = column / w.tap, channel = column % w.tap;
     uint32_t words[4] = {};

@@ -30,7 +30,7 @@ struct Depthwise {
 
 /* A line of the input under a thread's windows. */
 struct Line {
-    QccPlace start;
+    QccWindowPlace start;
     uint32_t padding;
     const uint4 *weights;
 };
@@ -106,7 +106,7 @@ static __global__ void __launch_bounds__(QCC_THREADS) depthwise_product(Depthwis
 #pragma unroll 1
     for (unsigned line = first; line < min(first + d.lines_each, d.lines); line++) {
         unsigned pixel = line * w.x.out.value + x;
-        QccPlace start = qcc_corner(w, pixel);
+        QccWindowPlace start = qcc_corner(w, pixel);
         start.at += channels.first;
         int32_t sums[PIXELS][CHANNELS] = {};
         sum_windows(sums, d, {start, padding, d.weights + quad});

@@ -23,9 +23,9 @@ QCC_DEVICE Cell own_cell(int i, bool along_depth) {
 }
 
 QCC_DEVICE void fetch_left(float (&to)[LOADS], const QccFloatProduct &p,
-                           const QccPlace (&corners)[LOADS], unsigned start, unsigned done) {
+                           const QccWindowPlace (&corners)[LOADS], unsigned start, unsigned done) {
     unsigned depth = done + own_cell(0, true).depth;
-    QccPlace tap = qcc_tap(p.left, depth, start).place;
+    QccWindowPlace tap = qcc_tap(p.left, depth, start).place;
 #pragma unroll
     for (int i = 0; i < LOADS; i++)
         to[i] = depth < p.depth && qcc_is_inside(p.left, corners[i], tap)
@@ -72,7 +72,7 @@ QCC_DEVICE void multiply(float (&sums)[ROWS][COLUMNS], const Stage &stage) {
 QCC_DEVICE void sum_tile(float (&sums)[ROWS][COLUMNS], const QccFloatProduct &p, QccTile tile) {
     QCC_SHARED(Stage[2], stages);
     uint2 starts = qcc_matrix_starts(p.stack, tile.matrix);
-    QccPlace corners[LOADS];
+    QccWindowPlace corners[LOADS];
 #pragma unroll
     for (int i = 0; i < LOADS; i++)
         corners[i] = qcc_corner(p.left, tile.row + own_cell(i, true).line);
@@ -147,11 +147,11 @@ static __global__ void __launch_bounds__(QCC_THREADS)
     unsigned row = qcc_item() / outputs, channel = qcc_item() % outputs;
     if (row >= w.count)
         return;
-    QccPlace corner = qcc_corner(w, row);
+    QccWindowPlace corner = qcc_corner(w, row);
     const float *weights = p.right + channel * p.depth;
     float sum[1] = {};
     for (unsigned k = 0; k < p.depth; k += w.tap.value) {
-        QccPlace tap = qcc_tap(w, k, channel / of_group * w.tap.value).place;
+        QccWindowPlace tap = qcc_tap(w, k, channel / of_group * w.tap.value).place;
         bool inside = qcc_is_inside(w, corner, tap);
         for (unsigned c = 0; c < w.tap.value; c++)
             sum[0] = fmaf(inside ? ((const float *)w.data)[corner.at + tap.at + c] : 0,

@@ -37,7 +37,7 @@ template <int ROWS_, int COLUMNS_, int WARPS_ACROSS, int STAGES_> struct Shape {
 /* Where the lines that a thread copies start. */
 template <class S> struct Sources {
     enum { WINDOWS = S::ROWS / LINES_AT_ONCE, FILTERS = S::COLUMNS / LINES_AT_ONCE };
-    QccPlace corners[WINDOWS];
+    QccWindowPlace corners[WINDOWS];
     unsigned filters[FILTERS], first_channel;
 };
 

@@ -30,8 +30,7 @@ static const QccCudaAlgorithm *choose(const QccLayerShape &s, bool int8) {
     enum { FEW_OUTPUTS = 4 };
     if (!int8)
         return s.outputs / s.groups <= FEW_OUTPUTS ? &qcc_cuda_float_narrow : &qcc_cuda_float_dense;
-    bool depthwise = s.groups > 1 && s.groups == s.inputs && s.groups == s.outputs;
-    return depthwise ? &qcc_cuda_depthwise : &qcc_cuda_dense;
+    return qcc_layer_is_depthwise(&s) ? &qcc_cuda_depthwise : &qcc_cuda_dense;
 }
 
 static QccStatus pack(QccCall *call) {

@@ -1,6 +1,7 @@
 /* The matmul kernel. */
 #include "runtime/cuda/layer/float_product.cuh"
 #include "runtime/cuda/layer/operands.cuh"
+#include "runtime/ops/walk.h"
 
 struct Matmul {
     QccOperand left, right;
@@ -36,12 +37,6 @@ static __global__ void __launch_bounds__(QCC_TILE_THREADS)
     }
 }
 
-/* The stride of `v` along the result's axis that is `back` from the end; 0 if it is broadcast. */
-static int64_t stride_of(const QccView *v, int back) {
-    int axis = v->rank - back;
-    return axis < 0 || v->shape[axis] == 1 ? 0 : qcc_view_product(v, axis + 1, v->rank);
-}
-
 static Matmul describe(const QccCall *call) {
     const QccView *a = &call->in[0], *b = &call->in[1], *y = call->out;
     auto rows = (unsigned)y->shape[y->rank - 2], columns = (unsigned)y->shape[y->rank - 1];
@@ -49,8 +44,9 @@ static Matmul describe(const QccCall *call) {
     bool transposed = qcc_param_int(call, "transpose_b");
     Matmul m = {{a->data, rows, depth, depth, 1},
                 {b->data, columns, transposed ? depth : 1, depth, transposed ? 1 : columns}};
-    for (int back = 3; back <= y->rank; back++)
-        m.stack.add(y->shape[y->rank - back], stride_of(a, back), stride_of(b, back));
+    for (int axis = y->rank - 3; axis >= 0; axis--)
+        m.stack.add(y->shape[axis], qcc_broadcast_stride(a, axis, y->rank),
+                    qcc_broadcast_stride(b, axis, y->rank));
     if (a->scale_count) {
         m.left.zero_point = a->zero_point[0];
         m.right.zero_point = b->zero_point[0];

@@ -43,12 +43,12 @@ static inline QccWindows qcc_matrix_rows(const void *data, int64_t rows, int64_t
 }
 
 /* A window's corner, or a column's distance from it. */
-struct QccPlace {
+struct QccWindowPlace {
     unsigned y, x, at;
 };
 
 /* Rows past the last repeat it. */
-QCC_DEVICE QccPlace qcc_corner(const QccWindows &w, unsigned row) {
+QCC_DEVICE QccWindowPlace qcc_corner(const QccWindows &w, unsigned row) {
     row = min(row, w.count - 1);
     unsigned line = row / w.x.out, image = line / w.y.out;
     unsigned y = (line - image * w.y.out.value) * w.y.stride - w.y.pad_before;
@@ -57,7 +57,7 @@ QCC_DEVICE QccPlace qcc_corner(const QccWindows &w, unsigned row) {
 }
 
 struct QccTap {
-    QccPlace place;
+    QccWindowPlace place;
     unsigned channel;
 };
 
@@ -69,11 +69,11 @@ QCC_DEVICE QccTap qcc_tap(const QccWindows &w, unsigned column, unsigned first_c
     return {{y, x, (y * w.x.in + x) * w.pitch + channel}, channel};
 }
 
-QCC_DEVICE bool qcc_is_inside(const QccWindows &w, QccPlace corner, QccPlace tap) {
+QCC_DEVICE bool qcc_is_inside(const QccWindows &w, QccWindowPlace corner, QccWindowPlace tap) {
     return corner.y + tap.y < w.y.in && corner.x + tap.x < w.x.in;
 }
 
-QCC_DEVICE const uint8_t *qcc_window_bytes(const QccWindows &w, QccPlace corner, QccTap tap) {
+QCC_DEVICE const uint8_t *qcc_window_bytes(const QccWindows &w, QccWindowPlace corner, QccTap tap) {
     return qcc_is_inside(w, corner, tap.place)
                ? (const uint8_t *)w.data + (corner.at + tap.place.at)
                : w.padding + tap.channel;

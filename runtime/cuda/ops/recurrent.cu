@@ -1,6 +1,7 @@
 /* lstm and gru. A block takes one sequence through time in one direction, with a thread for each
  * row of the weights, and keeps its states in the results that end up holding them. */
 #include "runtime/cuda/ops/elements.cuh"
+#include "runtime/ops/layer.h"
 
 #include <stdlib.h>
 
@@ -127,14 +128,11 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS)
 
 /* Puts the rows side by side, so that neighbouring threads read neighbouring cells. */
 static QccStatus pack_recurrent(QccCall *call) {
-    enum { CELL_BYTES = 4, MOST_INT8_UNITS = INT32_MAX / (128 * 128) };
+    enum { CELL_BYTES = 4 };
     const QccView *w = &call->in[WEIGHT];
-    if (w->scale_count && (!w->constant || w->shape[1] > MOST_INT8_UNITS))
-        return qcc_call_fail(call, QCC_UNSUPPORTED,
-                             "an i8 weight must be a constant of at most %d units",
-                             MOST_INT8_UNITS);
-    if (!w->constant)
-        return QCC_OK;
+    QccStatus status = qcc_recurrent_check_weight(call, w);
+    if (status != QCC_OK || !w->constant)
+        return status;
     int64_t rows = w->shape[0], row_bytes = w->shape[1] * qcc_view_size(w),
             depth = qcc_ceil_div(row_bytes, CELL_BYTES);
     size_t bytes = (size_t)(rows * depth * CELL_BYTES);
@@ -164,7 +162,6 @@ static void launch_recurrent(QccCall *call) {
     const QccView *in = call->in, *out = call->out, *w = &in[WEIGHT];
     bool lstm = call->out_count == 3;
     unsigned size = (unsigned)w->shape[1];
-    static const char *const directions[] = {"forward", "reverse", "both", NULL};
     RecurrentWeights packed = {call->packed, w->scale_count ? (size + 3) / 4 : size, 1,
                                (unsigned)w->shape[0]};
     RecurrentWeights plain = {w->data, size, size, 1};
@@ -184,7 +181,7 @@ static void launch_recurrent(QccCall *call) {
                     .directions = (unsigned)out[1].shape[0],
                     .gates = lstm ? 4U : 3U,
                     .size = size,
-                    .reverse = qcc_param_choice(call, "direction", directions) == 1,
+                    .reverse = qcc_recurrent_is_reverse(call),
                     .reset_first = qcc_param_int(call, "reset_first") != 0};
     if (r.lengths)
         r.report = qcc_cuda_report(call);

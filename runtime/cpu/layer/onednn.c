@@ -22,7 +22,6 @@ QccStatus qcc_onednn_claim(QccCall *call, QccLayer *layer, const QccLayerShape *
 #else
 
 #include "runtime/cpu/layer/onednn_library.h"
-#include "runtime/cpu/layer/operands.h"
 #include "runtime/host.h"
 #include "runtime/memory.h"
 
@@ -41,8 +40,9 @@ static int64_t row_bytes(const QccDnnlProduct *p) {
     return p->depth * (p->int8 ? 1 : 4);
 }
 
-/* Whether each size of tile gives the true sums for the input that is the first to saturate. */
-static bool sums_exactly(const QccDnnlProduct *p, const int8_t *weights, const void *packed) {
+/* Succeeds if each size of tile gives the true sums for the input that is the first to saturate.
+ * Here and below, QCC_UNSUPPORTED means that the library will not do. */
+static QccStatus try_sums(const QccDnnlProduct *p, const int8_t *weights, const void *packed) {
     QccPool pool = {0};
     uint8_t *x = QCC_POOL_ARRAY(&pool, uint8_t, TILE * p->depth);
     int32_t *sums = QCC_POOL_ARRAY(&pool, int32_t, TILE * p->columns);
@@ -61,21 +61,29 @@ static bool sums_exactly(const QccDnnlProduct *p, const int8_t *weights, const v
             !memcmp(sums + (rows - 1) * p->columns, expected, (size_t)p->columns * sizeof *sums);
     }
     qcc_pool_free(&pool);
-    return exact;
+    return pool.failed ? QCC_NO_MEMORY : exact ? QCC_OK : QCC_UNSUPPORTED;
 }
 
-/* Found by trial, since the library does not say. */
-static bool saturates(void) {
+static QccStatus pack_and_try(const QccDnnlProduct *p, const void *weights, void *packed) {
+    if (!qcc_dnnl_pack(p, weights, packed))
+        return QCC_UNSUPPORTED;
+    return p->int8 ? try_sums(p, weights, packed) : QCC_OK;
+}
+
+/* The library does not say whether it saturates. */
+static QccStatus try_largest_weights(void) {
     enum { SIDE = 64 };
     int8_t weights[SIDE * SIDE];
     memset(weights, INT8_MAX, sizeof weights);
     QccDnnlProduct p = {.int8 = true, .depth = SIDE, .columns = SIDE};
     QccBlock packed = {0};
-    bool exact = qcc_dnnl_create(&p) && qcc_block_reserve(&packed, p.packed_bytes) &&
-                 qcc_dnnl_pack(&p, weights, packed.data) && sums_exactly(&p, weights, packed.data);
+    QccStatus status = qcc_dnnl_create(&p);
+    if (status == QCC_OK)
+        status = qcc_block_reserve(&packed, p.packed_bytes) ? pack_and_try(&p, weights, packed.data)
+                                                            : QCC_NO_MEMORY;
     qcc_block_free(&packed);
     qcc_dnnl_free(&p);
-    return !exact;
+    return status;
 }
 
 /* The library passes integer sums through a float, which holds 24 bits. */
@@ -109,19 +117,20 @@ static char *packed_panel(const Panels *p, int64_t panel) {
 }
 
 /* Integer sums are checked once more with the real weights, and in the real shape. */
-static bool pack_panels(const Panels *p, const char *weights, int64_t outputs) {
+static QccStatus pack_panels(QccCall *call, Panels *p, const char *weights, int64_t outputs) {
     const QccDnnlProduct *product = &p->product;
     QccBlock plain = {0};
-    bool packed = qcc_block_reserve(&plain, (size_t)(product->columns * row_bytes(product)));
-    for (int64_t i = 0; packed && i < p->panels; i++) {
+    p->packed = qcc_call_alloc(call, (size_t)p->panels * qcc_align(product->packed_bytes));
+    if (!p->packed || !qcc_block_reserve(&plain, (size_t)(product->columns * row_bytes(product))))
+        return QCC_NO_MEMORY;
+    QccStatus status = QCC_OK;
+    for (int64_t i = 0; status == QCC_OK && i < p->panels; i++) {
         fill_panel(p, weights + i * p->width * row_bytes(product),
                    qcc_min(p->width, outputs - i * p->width), plain.data);
-        packed =
-            qcc_dnnl_pack(product, plain.data, packed_panel(p, i)) &&
-            (!product->int8 || sums_exactly(product, (int8_t *)plain.data, packed_panel(p, i)));
+        status = pack_and_try(product, plain.data, packed_panel(p, i));
     }
     qcc_block_free(&plain);
-    return packed;
+    return status;
 }
 
 static QccStatus plan_tiles(QccCall *call, QccLayerPlan *plan) {
@@ -155,15 +164,11 @@ static void gather_window(const QccLayerPlan *plan, const char *input, int64_t p
                 qcc_layer_pad(&plan->layer, s->inputs, element_bytes, to, 1);
 }
 
-static bool is_pointwise(QccLayerAxis a) {
-    return a.kernel == 1 && a.stride == 1 && a.in == a.out;
-}
-
 static const char *tile_input(const QccLayerPlan *plan, const char *input, QccSpan pixels,
                               char *room) {
     const QccDnnlProduct *product = &((const Panels *)plan->layer.weights)->product;
     int64_t rows = pixels.end - pixels.begin, spare = qcc_dnnl_tile_rows(product, rows) - rows;
-    if (!spare && is_pointwise(plan->shape.y) && is_pointwise(plan->shape.x))
+    if (!spare && plan->shape.flat)
         return input + pixels.begin * row_bytes(product);
     for (int64_t r = 0; r < rows; r++)
         gather_window(plan, input, pixels.begin + r, room + r * row_bytes(product));
@@ -235,12 +240,16 @@ static bool is_wanted(const QccCall *call, const QccLayer *layer) {
            qcc_host_has_amx();
 }
 
-static Panels divide(const QccLayer *layer, const QccLayerShape *s) {
-    Panels p = {.panels = qcc_ceil_div(s->outputs, WIDEST_PANEL),
-                .halves = layer->int8 && saturates() ? 2 : 1};
-    p.width = qcc_min(qcc_round_up(qcc_ceil_div(s->outputs, p.panels), QCC_MAX_BLOCK), s->outputs);
-    p.product = (QccDnnlProduct){layer->int8, s->depth, p.width * p.halves};
-    return p;
+static QccStatus create_panels(const QccLayer *layer, const QccLayerShape *s, Panels *p) {
+    QccStatus trial = layer->int8 ? try_largest_weights() : QCC_OK;
+    if (trial == QCC_NO_MEMORY)
+        return trial;
+    p->halves = trial == QCC_OK ? 1 : 2;
+    p->panels = qcc_ceil_div(s->outputs, WIDEST_PANEL);
+    p->width =
+        qcc_min(qcc_round_up(qcc_ceil_div(s->outputs, p->panels), QCC_MAX_BLOCK), s->outputs);
+    p->product = (QccDnnlProduct){layer->int8, s->depth, p->width * p->halves};
+    return qcc_dnnl_create(&p->product);
 }
 
 QccStatus qcc_onednn_claim(QccCall *call, QccLayer *layer, const QccLayerShape *shape) {
@@ -255,14 +264,14 @@ QccStatus qcc_onednn_claim(QccCall *call, QccLayer *layer, const QccLayerShape *
     Panels *p = qcc_call_alloc(call, sizeof *p);
     if (!p)
         return QCC_NO_MEMORY;
-    *p = divide(layer, shape);
-    bool suits = qcc_dnnl_create(&p->product) &&
-                 (call->provider == QCC_PROVIDER_ONEDNN || p->product.uses_amx);
-    if (suits)
-        p->packed = qcc_call_alloc(call, (size_t)p->panels * qcc_align(p->product.packed_bytes));
-    if (!p->packed || !pack_panels(p, weights, shape->outputs)) {
+    QccStatus status = create_panels(layer, shape, p);
+    if (status == QCC_OK)
+        status = call->provider == QCC_PROVIDER_ONEDNN || p->product.uses_amx
+                     ? pack_panels(call, p, weights, shape->outputs)
+                     : QCC_UNSUPPORTED;
+    if (status != QCC_OK) {
         free_weights(p);
-        return suits && !p->packed ? QCC_NO_MEMORY : QCC_OK;
+        return status == QCC_UNSUPPORTED ? QCC_OK : status;
     }
     layer->algorithm = &algorithm;
     layer->weights = p;

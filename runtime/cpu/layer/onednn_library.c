@@ -202,11 +202,13 @@ static bool create_tiles(QccDnnlProduct *p, dnnl_primitive_attr_t attr) {
     return true;
 }
 
-bool qcc_dnnl_create(QccDnnlProduct *p) {
+QccStatus qcc_dnnl_create(QccDnnlProduct *p) {
     p->handles = calloc(1, sizeof *p->handles);
+    if (!p->handles)
+        return QCC_NO_MEMORY;
     dnnl_primitive_attr_t attr = NULL;
     int threads = swap_threads(1);
-    bool made = p->handles && OK(dnnl.engine_create(&p->handles->engine, dnnl_cpu, 0)) &&
+    bool made = OK(dnnl.engine_create(&p->handles->engine, dnnl_cpu, 0)) &&
                 OK(dnnl.primitive_attr_create(&attr)) &&
                 OK(dnnl.primitive_attr_set_scratchpad_mode(attr, dnnl_scratchpad_mode_user)) &&
                 OK(dnnl.primitive_attr_set_fpmath_mode(attr, dnnl_fpmath_mode_strict)) &&
@@ -214,7 +216,7 @@ bool qcc_dnnl_create(QccDnnlProduct *p) {
     swap_threads(threads);
     if (attr)
         dnnl.primitive_attr_destroy(attr);
-    return made;
+    return made ? QCC_OK : QCC_UNSUPPORTED;
 }
 
 void qcc_dnnl_free(QccDnnlProduct *p) {

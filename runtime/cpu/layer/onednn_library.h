@@ -20,8 +20,9 @@ typedef struct {
 /* NULL if the library is ready, else why it is not. The others need it ready. */
 const char *qcc_dnnl_open(void);
 
-/* Completes a product whose first three fields are set. Free it even if this fails. */
-bool qcc_dnnl_create(QccDnnlProduct *p);
+/* Completes a product whose first three fields are set; QCC_UNSUPPORTED if the library refuses.
+ * Free it even if this fails. */
+QccStatus qcc_dnnl_create(QccDnnlProduct *p);
 void qcc_dnnl_free(QccDnnlProduct *p);
 bool qcc_dnnl_pack(const QccDnnlProduct *p, const void *weights, void *packed);
 /* Products exist for a few numbers of rows: the least that is at least `rows`. */

@@ -195,14 +195,13 @@ bool summary_meets_target(const Report *report, Diag *diag) {
     bool met = true;
     for (int i = 0; options->min_sqnr_db.given && i < report->graph->outputs.count; i++)
         if (fidelity_worst_db(&report->fidelity.outputs[i]) < options->min_sqnr_db.value)
-            met = diag_error(diag, "%s, below --min-sqnr %g; no bundle was written",
+            met = diag_error(diag, "%s, below --min-sqnr %g; nothing was written",
                              describe_output(report, i), options->min_sqnr_db.value);
     if (options->drop && drop_exceeds(options->drop, report->float_score, report->score))
-        met = diag_error(diag,
-                         "%s falls from %.2f to %.2f points, more than --max-drop %g; no bundle "
-                         "was written",
-                         options->drop->metric->main_score, report->float_score, report->score,
-                         options->drop->most_points);
+        met = diag_error(
+            diag, "%s falls from %.2f to %.2f points, more than --max-drop %g; nothing was written",
+            options->drop->metric->main_score, report->float_score, report->score,
+            options->drop->most_points);
     if (!met)
         advise(report, true, diag);
     return met;

@@ -73,6 +73,18 @@ Value *lower_cast(Importer *im, Value *x, Elem to) {
     return import_built(im, build_cast(im->g, x, to));
 }
 
+Value *lower_cast_like_stored(Importer *im, Value *x, StoredType to) {
+    x = lower_cast(im, x, stored_elem(to));
+    if (x->type.elem == ELEM_F32 || stored_size(to) == elem_size(x->type.elem))
+        return x;
+    double span = ldexp(1, 8 * (int)stored_size(to));
+    x = lower_with_number(im, OP_MOD, x, span);
+    if (to != STORED_I16)
+        return x;
+    Value *is_positive = lower_with_number(im, OP_LESS, x, span / 2);
+    return lower_select(im, is_positive, x, lower_with_number(im, OP_SUB, x, span));
+}
+
 Value *lower_const(Importer *im, Tensor t) {
     return import_built(im, build_const(im->g, t));
 }

@@ -4,6 +4,7 @@
 #define QCC_COMPILER_IMPORT_LOWER_H
 
 #include "compiler/import/importer.h"
+#include "compiler/import/stored.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/recurrent.h"
@@ -31,6 +32,8 @@ Value *lower_select(Importer *im, Value *condition, Value *if_true, Value *if_fa
 /* Either bound may be NULL, and need not be constant. */
 Value *lower_clip(Importer *im, Value *x, Value *low, Value *high);
 Value *lower_cast(Importer *im, Value *x, Elem to);
+/* An integer that qcc holds in a wider type wraps around as the model's own would. */
+Value *lower_cast_like_stored(Importer *im, Value *x, StoredType to);
 /* floor, ceil or, for OP_CAST, the integer part, as `to`. Keeps a scaled extent such as
  * floor(height * 0.5) known. */
 Value *lower_to_whole(Importer *im, Opcode op, Value *x, Elem to);

@@ -198,7 +198,7 @@ WHOLE = parse_model(CHAIN, w=W).SerializeToString()
         ("m.onnx", b"hello there", ["not a model", "ONNX"]),
         ("m.pth", pickle.dumps({}, protocol=2), ["PyTorch", "torch.onnx.export"]),
         ("m.pdparams", pickle.dumps({}, protocol=4), ["Paddle", "paddle.jit.save"]),
-        ("m.tflite", b"\x1c\0\0\0TFL3" + bytes(32), ["TensorFlow Lite"]),
+        ("m.tflite", b"\x1c\0\0\0TFL3" + bytes(32), ["TensorFlow Lite", "tf2onnx"]),
         ("saved_model.pb", b"\x08\x01\x12\x00", ["SavedModel", "freeze"]),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
@@ -212,13 +212,13 @@ def test_other_things_that_are_no_model(qcc, tmp_path):
     assert "No such file" in refusal(qcc, tmp_path / "absent.onnx")
     with zipfile.ZipFile(tmp_path / "m.pt", "w") as archive:
         archive.writestr("m/data.pkl", b"")
-    assert "PyTorch checkpoint" in refusal(qcc, tmp_path / "m.pt")
+    assert_has(refusal(qcc, tmp_path / "m.pt"), "PyTorch checkpoint", "torch.onnx.export")
     os.mkfifo(tmp_path / "pipe")
     assert "pipe" in refusal(qcc, tmp_path / "pipe")
     (tmp_path / "saved").mkdir()
     assert "folder" in refusal(qcc, tmp_path / "saved")
     (tmp_path / "saved" / "saved_model.pb").write_bytes(b"\x08\x01\x12\x00")
-    assert "SavedModel" in refusal(qcc, tmp_path / "saved")
+    assert_has(refusal(qcc, tmp_path / "saved"), "SavedModel", "freeze")
 
 
 def external_model(folder, **fields):

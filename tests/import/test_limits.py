@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 from onnx import TensorProto
+from wire import field
 
 from onnx_graphs import parse_model, write_model
 
@@ -26,13 +27,6 @@ def lean(qcc, *args, status):
     if "sanitize" not in str(qcc.path):
         assert int(done.stderr.split()[-1]) <= MOST_MEGABYTES << 10
     return done.stdout + done.stderr
-
-
-def field(number, content):
-    length, size = b"", len(content)
-    while size >= 128:
-        length, size = length + bytes([size % 128 + 128]), size // 128
-    return bytes([number * 8 + 2]) + length + bytes([size]) + content
 
 
 def onnx_with(graph):

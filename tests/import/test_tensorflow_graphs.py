@@ -240,6 +240,11 @@ def test_a_bad_graph_is_explained(qcc, tmp_path, old, new, message):
     assert message in refusal(qcc, model)
 
 
+def test_ignoring_bad_indices_is_refused(qcc, tmp_path):
+    graph = graph_of(lambda: tf.gather_nd(rows(), [[-1]], bad_indices_policy="IGNORE"))
+    assert "bad_indices_policy 'IGNORE'" in refusal(qcc, save(graph, tmp_path / "model.pb"))
+
+
 def test_a_graph_that_is_not_frozen_is_explained(qcc, tmp_path):
     graph = graph_of(lambda: rows() @ tf.Variable(weights(4, 2)))
     assert "freeze the graph" in refusal(qcc, save(graph, tmp_path / "model.pb"))

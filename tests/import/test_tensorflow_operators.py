@@ -82,6 +82,10 @@ def elementwise(x, _):
     yield ops.Select(condition=x[:, 0, 0, 0] > 0, x=x, y=y)
     yield tf.where(x[0, 0] > 0, x, 2.0)
     yield from (tf.cast(i, tf.bool), tf.cast(i, tf.int64), tf.cast(x > 0, tf.float32))
+    for narrow in (tf.int16, tf.uint16, tf.uint32):
+        yield tf.cast(tf.cast(i * 9000, narrow), tf.int64)
+    yield from (getattr(ops, name)(x=x * 1e-7) for name in ("Expm1", "Log1p", "Sinh"))
+    yield ops.ClipByValue(t=x, clip_value_min=1.0, clip_value_max=-1.0)
 
 
 def movement(x, _):
@@ -135,6 +139,8 @@ def reductions(x, _):
     yield from (tf.matmul(x[0, 0], x[0, 1], True), ops.BatchMatMul(x=x, y=x, adj_y=True))
     yield from (tf.matmul(x, weights(6, 2)), tf.tensordot(x, weights(6, 4), 1))
     yield ops.BatchMatMulV3(x=x, y=x[:1], Tout=tf.float32, adj_x=True)
+    codes = tf.cast(integers(x), tf.int8)
+    yield ops.BatchMatMulV3(x=codes, y=codes, Tout=tf.int32, adj_y=True)
     yield from (
         tf.einsum("bhqd,bhkd->bqhk", x, x),
         tf.einsum("...d,def->...ef", x, weights(6, 2, 3)),

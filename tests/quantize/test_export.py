@@ -178,7 +178,7 @@ def test_a_missed_target_writes_nothing_and_threads_change_nothing(qcc, tmp_path
     files = [export(qcc, model, tmp_path, feed, "--threads", n)[0].read_bytes() for n in (1, 3)]
     assert files[0] == files[1]
     gated = ("--calib", tmp_path / "calib", "--min-sqnr", 500, "-o", tmp_path / "gated.onnx")
-    qcc("export", model, *gated, status=3)
+    assert "nothing was written" in qcc("export", model, *gated, status=3).stderr
     assert not (tmp_path / "gated.onnx").exists()
     assert "samples" in qcc("export", model, "-o", tmp_path / "gated.onnx", status=2).stderr
 

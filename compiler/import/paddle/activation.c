@@ -20,12 +20,16 @@ static void whole(Importer *im) {
     paddle_result(im, x->type.elem == ELEM_F32 ? lower_to_whole(im, im->argument, x, ELEM_F32) : x);
 }
 
-/* Ties go to even, as they do since Paddle 3.1. */
+/* Ties go to even, as they do since Paddle 3.1. Integers stay as they are, whatever the decimals.
+ */
 static void round_to_even(Importer *im) {
     double scale = pow(10, (double)import_int(im, "decimals", 0));
-    Value *y = lower_unary(im, OP_ROUND, lower_with_number(im, OP_MUL, real_x(im), scale));
-    paddle_result(im,
-                  lower_cast(im, lower_with_number(im, OP_DIV, y, scale), paddle_x(im)->type.elem));
+    Value *x = paddle_x(im);
+    if (x->type.elem == ELEM_F32) {
+        x = lower_unary(im, OP_ROUND, lower_with_number(im, OP_MUL, x, scale));
+        x = lower_with_number(im, OP_DIV, x, scale);
+    }
+    paddle_result(im, x);
 }
 
 static void activate(Importer *im, Opcode op, float alpha, float beta) {

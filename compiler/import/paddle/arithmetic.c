@@ -104,9 +104,10 @@ static void clip(Importer *im) {
 }
 
 static void cast(Importer *im) {
-    if (import_required_int(im, "out_dtype") < 0)
+    StoredType type = STORED_F32;
+    if (!paddle_stored_type(import_required_int(im, "out_dtype"), &type))
         import_refuse(im, "its element type is not supported");
-    paddle_result(im, lower_cast(im, paddle_x(im), paddle_elem(im, "out_dtype", ELEM_F32)));
+    paddle_result(im, lower_cast_like_stored(im, paddle_x(im), type));
 }
 
 static void where(Importer *im) {

@@ -62,7 +62,8 @@ static void interpolate(Importer *im) {
     for (int i = 1; attrs.mode == RESIZE_CUBIC && i <= spatial; i++)
         if (dim_is(t.dim[i], 1) && attrs.coordinates != COORDINATES_ALIGN_CORNERS)
             import_refuse(im, "a cubic result with an extent of 1 is not supported");
-    if (!size.count && !(im->argument & FIRST_VERSION) &&
+    /* Paddle copies an image that its scales leave at the same size. */
+    if (!size.count && !(im->argument & FIRST_VERSION) && !type_same_shape(&t, &x->type) &&
         attrs.coordinates != COORDINATES_ALIGN_CORNERS)
         attrs.scales = (Floats){rank, factors};
     paddle_result(im, lower_channels_back(im, lower_resize(im, x, attrs), last));

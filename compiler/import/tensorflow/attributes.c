@@ -1,14 +1,16 @@
 /* Attributes and operands that several operators spell alike. */
 #include "compiler/import/tensorflow/tensorflow.h"
 
-Elem tf_elem(Importer *im, const char *attr, Elem fallback) {
-    StoredType type;
-    if (!import_attr(im, attr))
-        return fallback;
+StoredType tf_type(Importer *im, const char *attr) {
+    StoredType type = STORED_F32;
     int64_t number = import_required_int(im, attr);
     if (!tf_stored_type(number, &type))
         import_refuse(im, "%s is not supported", tf_type_name(number));
-    return stored_elem(type);
+    return type;
+}
+
+Elem tf_elem(Importer *im, const char *attr, Elem fallback) {
+    return import_attr(im, attr) ? stored_elem(tf_type(im, attr)) : fallback;
 }
 
 bool tf_channels_last(Importer *im) {

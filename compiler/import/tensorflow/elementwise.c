@@ -6,9 +6,10 @@ static void import_relu6(Importer *im) {
     import_result(im, 0, lower_clip(im, x, lower_scalar(im, elem, 0), lower_scalar(im, elem, 6)));
 }
 
+/* Where the bounds cross, the lower one counts. */
 static void import_clip(Importer *im) {
-    import_result(im, 0,
-                  lower_clip(im, import_input(im, 0), import_input(im, 1), import_input(im, 2)));
+    Value *low = import_input(im, 1), *high = lower_binary(im, OP_MAX, low, import_input(im, 2));
+    import_result(im, 0, lower_clip(im, import_input(im, 0), low, high));
 }
 
 static void import_leaky_relu(Importer *im) {
@@ -72,8 +73,7 @@ static void import_no_nan(Importer *im) {
 }
 
 static void import_cast(Importer *im) {
-    import_required_int(im, "DstT");
-    import_result(im, 0, lower_cast(im, import_input(im, 0), tf_elem(im, "DstT", ELEM_F32)));
+    import_result(im, 0, lower_cast_like_stored(im, import_input(im, 0), tf_type(im, "DstT")));
 }
 
 static void import_bias_add(Importer *im) {
@@ -115,7 +115,7 @@ const ImportRow tf_elementwise_rows[] = {
     {"Elu", import_elu},
     {"Equal", row_binary, OP_EQUAL},
     {"Erf", row_unary, OP_ERF},
-    {"Erfc", import_erfc},
+    {"Erfc", import_erfc, .limits = "as 1 - erf, so 0 from 4 on"},
     {"Exp", row_unary, OP_EXP},
     {"Expm1", row_formula, FORMULA_EXPM1},
     {"Floor", row_whole, OP_FLOOR},

@@ -108,13 +108,20 @@ static void import_gather(Importer *im) {
                              : lower_gather(im, x, indices, axis));
 }
 
+/* Refuses a node that is to pass over indices that are out of range. */
+static Value *strict_indices(Importer *im, int index) {
+    static const char *const policies[] = {"", "DEFAULT", "ERROR", NULL};
+    import_choice(im, "bad_indices_policy", policies, 0);
+    return import_input(im, index);
+}
+
 static void import_gather_nd(Importer *im) {
     Value *x = import_input(im, 0);
-    import_result(im, 0, LOWER(im, OP_GATHER_ND, NULL, x, import_input(im, 1)));
+    import_result(im, 0, LOWER(im, OP_GATHER_ND, NULL, x, strict_indices(im, 1)));
 }
 
 static Value *scatter(Importer *im, Value *x, int first) {
-    Value *indices = import_input(im, first), *updates = import_input(im, first + 1);
+    Value *indices = strict_indices(im, first), *updates = import_input(im, first + 1);
     return lower_scatter_nd(im, x, indices, updates, (ScatterMode)im->argument);
 }
 

@@ -141,8 +141,14 @@ static void import_pool(Importer *im) {
     import_result(im, 0, lower_pool(im, (Opcode)im->argument, x, &s));
 }
 
+/* BatchMatMulV3 may sum in a wider type than its operands have. */
+static Value *factor(Importer *im, int index) {
+    Value *v = import_input(im, index);
+    return lower_cast(im, v, tf_elem(im, "Tout", v->type.elem));
+}
+
 static void multiply(Importer *im, const char *transpose_a, const char *transpose_b) {
-    Value *a = import_input(im, 0), *b = import_input(im, 1);
+    Value *a = factor(im, 0), *b = factor(im, 1);
     import_result(
         im, 0,
         lower_matmul(im, a, b, import_int(im, transpose_a, 0), import_int(im, transpose_b, 0)));

@@ -12,6 +12,7 @@ bool tf_stored_type(int64_t number, StoredType *type);
 const char *tf_type_name(int64_t number);
 
 /* The element type that an attribute names. */
+StoredType tf_type(Importer *im, const char *attr);
 Elem tf_elem(Importer *im, const char *attr, Elem fallback);
 /* By the attribute data_format. */
 bool tf_channels_last(Importer *im);

@@ -185,11 +185,12 @@ static void draw_node(Drawing *d, const Node *n) {
 static void draw_column(Drawing *d, int column) {
     Dot *dot = &d->dot;
     bool framed = d->scene.column_count > 1;
+    /* Graphviz would order named subgraphs by their names' addresses, which vary between runs. */
     if (framed)
         dot_add(dot,
-                "subgraph cluster%d { graph [label=\"column %d\", fontsize=12, "
+                "subgraph { graph [cluster=true, label=\"column %d\", fontsize=12, "
                 "fontcolor=\"" FAINT "\", color=\"#d5dae1\", style=rounded]",
-                column, column);
+                column);
     FOR_EACH_NODE (n, d->g)
         if (d->scene.column[n->id] == column)
             draw_node(d, n);

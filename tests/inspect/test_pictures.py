@@ -24,7 +24,7 @@ class Picture:
     def __init__(self, path):
         self.graph = json.loads(graphviz(path, "json"))
         objects = self.graph.get("objects", [])
-        self.columns = [o for o in objects if o["name"].startswith("cluster")]
+        self.columns = [o for o in objects if o.get("cluster") == "true"]
         self.boxes = [o for o in objects if re.fullmatch(r"n\d+", o["name"])]
         self.edges = self.graph.get("edges", [])
 
@@ -54,6 +54,14 @@ def stages(qcc, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stages")
     qcc.compile(DEMO, folder / "b", "--dump-dir", folder, "-O0", calib=DEMO_SAMPLES)
     return folder
+
+
+def test_a_report_with_columns_has_the_same_bytes_each_time(qcc, tmp_path):
+    pages = set()
+    for _ in range(3):
+        qcc.compile(DEMO, tmp_path / "b", "--report", tmp_path / "a.html")
+        pages.add((tmp_path / "a.html").read_text())
+    assert len(pages) == 1 and ">column 3" in pages.pop()
 
 
 def test_colours_tell_the_precision_and_edges_the_shapes_and_scales(stages):

@@ -167,12 +167,10 @@ Cause speed_main_cause(const SpeedComparison *c) {
 }
 
 static const char *shapes_text(const Bench *b) {
-    const char *text = "";
-    for (int i = 0; i < b->runner->inputs.count; i++)
-        text =
-            arena_printf(b->arena, "%s%s%s", text, i ? ", " : "",
-                         shape_text(b->arena, b->feed.tensors[i].rank, b->feed.tensors[i].shape));
-    return text;
+    Strings shapes = {0};
+    for (const Tensor *t = b->feed.tensors; t < b->feed.tensors + b->runner->inputs.count; t++)
+        LIST_PUSH(b->arena, &shapes, shape_text(b->arena, t->rank, t->shape));
+    return joined_text(b->arena, shapes, ", ");
 }
 
 bool speed_prepare_baseline(Bench *b, const Bench *candidate, BenchOptions options) {

@@ -29,17 +29,16 @@ bool dictionary_read(Arena *arena, const char *path, Dictionary *dictionary, Dia
 
 static const char *decode_steps(Arena *arena, const Strings *symbols, const float *scores,
                                 int64_t steps, int64_t stride, int64_t classes) {
-    const char *text = "";
+    Strings parts = {0};
     for (int64_t step = 0, previous = 0; step < steps; step++, scores += stride) {
         int64_t best = 0;
         for (int64_t c = 1; c < classes; c++)
             best = scores[c] > scores[best] ? c : best;
         if (best && best != previous)
-            text = arena_printf(arena, "%s%s", text,
-                                best > symbols->count ? " " : symbols->items[best - 1]);
+            LIST_PUSH(arena, &parts, best > symbols->count ? " " : symbols->items[best - 1]);
         previous = best;
     }
-    return text;
+    return joined_text(arena, parts, "");
 }
 
 const char *const *ctc_decode(const Dictionary *dictionary, const Result *result, int output,

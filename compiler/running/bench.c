@@ -34,17 +34,19 @@ static bool bind_extents(Bench *b, const Port *port, const char *text, DimBindin
 
 static bool bind_shape(Bench *b, const char *text, DimBindings *bindings) {
     const Ports *inputs = &b->runner->inputs;
-    const char *equals = strrchr(text, '='), *known = "";
+    const char *equals = strrchr(text, '=');
+    Strings known = {0};
     const char *name = equals ? arena_strndup(b->arena, text, (size_t)(equals - text)) : NULL;
     for (const Port *port = inputs->items; port < inputs->items + inputs->count; port++) {
         if ((name ? strcmp(port->name, name) == 0 : inputs->count == 1) &&
             bind_extents(b, port, equals ? equals + 1 : text, bindings))
             return true;
-        known = arena_printf(b->arena, "%s%s'%s' %s", known, *known ? ", " : "", port->name,
-                             type_text(b->arena, &port->type));
+        LIST_PUSH(b->arena, &known,
+                  arena_printf(b->arena, "'%s' %s", port->name, type_text(b->arena, &port->type)));
     }
     return diag_file_error(b->diag, b->runner->path,
-                           "--input-shape %s does not fit the bundle, which takes %s", text, known);
+                           "--input-shape %s does not fit the bundle, which takes %s", text,
+                           joined_text(b->arena, known, ", "));
 }
 
 /* The user's extents come first, then the batch size, then what the bundle was tuned for. */

@@ -194,12 +194,13 @@ const int64_t *result_row_starts(const Result *result, int output) {
 }
 
 int runner_find_output(Arena *arena, const Runner *r, const char *name, Diag *diag) {
-    const char *names = "";
+    Strings names = {0};
     for (int i = 0; i < r->outputs.count; i++) {
         if (strcmp(r->outputs.items[i].name, name) == 0)
             return i;
-        names = arena_printf(arena, "%s%s'%s'", names, i ? ", " : "", r->outputs.items[i].name);
+        LIST_PUSH(arena, &names, r->outputs.items[i].name);
     }
-    diag_file_error(diag, r->path, "has no output '%s'; it has %s", name, names);
+    diag_file_error(diag, r->path, "has no output '%s'; it has %s", name,
+                    quoted_names(arena, names));
     return -1;
 }

@@ -9,6 +9,7 @@ import onnx
 import pytest
 from PIL import Image
 
+from harness import contents
 from projects import DEMO, DIGITS, call, save_samples, touch
 
 AWKWARD = [
@@ -34,10 +35,6 @@ BUILD_FILES = {
         "rule qcc\n  command = {qcc} {command}\n  depfile = b/deps.d\nbuild b/my_model.c: qcc\n",
     ),
 }
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def write_options(path, **keys):

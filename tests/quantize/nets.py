@@ -121,10 +121,6 @@ def exact_session_options() -> onnxruntime.SessionOptions:
     return options
 
 
-def contents(folder: Path) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-
-
 def read_report(bundle: Path) -> dict[str, Any]:
     return json.loads((bundle / "report.json").read_text())
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from nets import Net, contents, read_report, small_cnn
+from nets import Net, read_report, small_cnn
 
-from harness import onnxruntime_outputs, save_inputs, sqnr_db
+from harness import contents, onnxruntime_outputs, save_inputs, sqnr_db
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from nets import Net, contents, read_report, small_cnn
+from nets import Net, read_report, small_cnn
 from PIL import Image
 
-from harness import save_inputs
+from harness import contents, save_inputs
 
 IMAGE_OPTIONS = ("--mean", "0.485,0.456,0.406", "--std", "1/3", "--bgr")
 

@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 from bench.metrics import sqnr_db
 from bench.paths import BUILD, ROOT
 
-__all__ = ["BUILD", "ROOT", "Qcc", "file_name", "onnxruntime_outputs", "save_inputs", "sqnr_db"]
+__all__ = [
+    "BUILD",
+    "ROOT",
+    "Qcc",
+    "contents",
+    "file_name",
+    "onnxruntime_outputs",
+    "save_inputs",
+    "sqnr_db",
+]
 
 Arrays = Mapping[str, NDArray[Any]]
 Environment = Mapping[str, str] | None
@@ -25,6 +34,10 @@ TIMEOUT_SECONDS = 900
 def file_name(name: str) -> str:
     """How qcc spells an input's or output's name in a file name."""
     return re.sub(r"[^A-Za-z0-9_.-]", "_", name)
+
+
+def contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def save_inputs(folder: Path, arrays: Arrays) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from harness import ROOT
+from harness import ROOT, contents
 from mirror import save_model
 
 DEMO = ROOT / "tools" / "demo"
@@ -25,10 +25,6 @@ COMMANDS = [
     "opt",
     "info",
 ]
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import signal
 import subprocess
 
 import numpy as np
-import onnx
 import pytest
 
 from harness import ROOT
+from onnx_graphs import write_model
 
 DIGITS = ROOT / "tools/demo/digits.onnx"
 CALIBRATE = ("calibrate", DIGITS, "--calib", "random", "--max-samples", 2)
@@ -48,11 +48,6 @@ def with_room(qcc, room, *words, fatal=False, cwd=None):
     assert fatal or "cannot write" in done.stderr
 
 
-def save(path, text):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> m {text}'), path)
-    return path
-
-
 @pytest.mark.parametrize("fatal", [False, True])
 @pytest.mark.parametrize(
     "name, words",
@@ -75,7 +70,7 @@ def test_a_file_stays_whole(qcc, tmp_path, name, words, fatal):
 def test_a_graph_keeps_its_side_file_if_only_the_new_one_fits(qcc, tmp_path):
     chain = " ".join(f"v{i + 1} = Relu(v{i})" for i in range(40))
     head = "(float[99] x) => (v40) <float[99] k = {" + ",".join(map(str, range(99))) + "}>"
-    model = save(tmp_path / "m.onnx", f"{head} {{ v0 = Add(x, k) {chain} }}")
+    model = write_model(tmp_path, f"{head} {{ v0 = Add(x, k) {chain} }}")
     (tmp_path / "a.qir").write_text("earlier")
     (tmp_path / "a.qir.data").write_text("its arrays")
     before = readable(tmp_path)
@@ -104,7 +99,7 @@ def test_a_dump_folder_keeps_earlier_stages_and_says_so(qcc, tmp_path):
 def run(qcc, tmp_path):
     """The words of a run on rows of these widths. Unequal ones give y in pieces."""
     text = "(float[N,W] x) => (y, z) { y = Relu(x) z = ReduceMax<axes=[1]>(x) }"
-    bundle = qcc.compile(save(tmp_path / "m.onnx", text), tmp_path / "bundle")
+    bundle = qcc.compile(write_model(tmp_path, text, opset=17), tmp_path / "bundle")
     (tmp_path / "out/y").mkdir(parents=True)
     (tmp_path / "out/y/notes").write_text("mine")
 

@@ -47,6 +47,12 @@ set_target_properties(run-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CU
 target_link_libraries(run-models PRIVATE qcc-compiler qcc-runtime)
 target_compile_definitions(import-operators_page PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs")
 
+# Checks many random models in one process, which loads their bundles as qcc does.
+add_executable(check-models passes/check_models.c)
+set_target_properties(check-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+                                              ENABLE_EXPORTS ON)
+target_link_libraries(check-models PRIVATE qcc-test-support qcc-compiler qcc-runtime)
+
 # tools/fuzz.sh links this with libFuzzer. Any other build only compiles it.
 add_library(qcc-fuzz-readers OBJECT fuzz/readers.c)
 target_link_libraries(qcc-fuzz-readers PUBLIC qcc-compiler)

@@ -27,6 +27,7 @@ CostModel cost_model(Arena *arena, const Graph *g, const DimBindings *typical) {
     CostModel m = {g, NEW_ARRAY(arena, double, g->value_ids),
                    NEW_ARRAY(arena, double, g->node_ids)};
     FOR_EACH_NODE (n, g) {
+        m.nodes++;
         if (n->desc->macs)
             m.macs[n->id] = (double)typical_value(arena, n->desc->macs(arena, n), typical);
         for (int i = 0; i < n->out_count; i++)

@@ -13,6 +13,7 @@ typedef struct {
     const Graph *g;
     double *elements; /* by value id */
     double *macs;     /* by node id */
+    int nodes;
 } CostModel;
 
 CostModel cost_model(Arena *arena, const Graph *g, const DimBindings *typical);

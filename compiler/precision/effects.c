@@ -20,7 +20,8 @@ typedef struct {
     int64_t feeds;
     Padding *padding;
     Twins *twins;
-    Tally **tallies; /* [groups, probes]; NULL where the group cannot change the probe */
+    Tally **tallies;      /* [groups, probes]; NULL where the group cannot change the probe */
+    double *group_locals; /* the sum of `local` over each group */
 } Trial;
 
 static bool is_computed_with(const Value *v, const bool *stored) {
@@ -32,7 +33,10 @@ static bool is_computed_with(const Value *v, const bool *stored) {
 
 static void list_sites(Arena *arena, const Graph *g, Effects *effects) {
     const bool *stored = storage_plan(arena, g);
+    effects->node_ids = g->node_ids;
+    effects->first_sites = NEW_ARRAY(arena, int, g->node_ids);
     FOR_EACH_NODE (n, g) {
+        effects->first_sites[n->id] = effects->sites.count;
         if (node_is_for_int8(n) || node_weights_to_round(n))
             LIST_PUSH(arena, &effects->sites, (Site){.node = n});
         if (n->out_count && stored[n->out[0]->id] && is_computed_with(n->out[0], stored))
@@ -87,22 +91,15 @@ static bool try_feed(Trial *t, int64_t k) {
     return ok;
 }
 
-/* The site's part of its group's effect. */
-static double portion(const Trial *t, int site) {
-    const Site *sites = t->effects->sites.items;
-    int first = site / t->group_size * t->group_size;
-    double total = 0;
-    for (int i = first; i < first + t->group_size && i < t->effects->sites.count; i++)
-        total += sites[i].local;
-    return total > 0 ? sites[site].local / total : 0;
-}
-
 static void add_figure(Arena *arena, Trial *t, int probe, bool of_channels) {
     Effects *e = t->effects;
     for (int i = 0; i < e->sites.count; i++) {
         const Tally *tally = t->tallies[i / t->group_size * t->probes.count + probe];
         double noise = !tally ? 0 : of_channels ? tally_channels(tally).mean : tally_noise(tally);
-        e->sites.items[i].noise[e->figures.count] = noise * portion(t, i);
+        /* A group's effect is shared out by its sites' own noise. */
+        double total = t->group_locals[i / t->group_size];
+        Site *site = &e->sites.items[i];
+        site->noise[e->figures.count] = noise * (total > 0 ? site->local / total : 0);
     }
     LIST_PUSH(arena, &e->figures, t->probes.items[probe].output);
 }
@@ -115,17 +112,23 @@ static bool mixes_ranges(const Trial *t, int probe) {
 }
 
 static void conclude(Arena *arena, Trial *t) {
-    for (int i = 0; i < t->effects->sites.count; i++) {
-        Site *site = &t->effects->sites.items[i];
+    Effects *e = t->effects;
+    t->group_locals = NEW_ARRAY(t->arena, double, t->groups);
+    for (int i = 0; i < e->sites.count; i++) {
+        Site *site = &e->sites.items[i];
         site->apportioned = t->group_size > 1;
         site->local = twins_local_noise(t->twins, i);
         site->noise = NEW_ARRAY(arena, double, 2 * t->probes.count);
+        t->group_locals[i / t->group_size] += site->local;
     }
     for (int probe = 0; probe < t->probes.count; probe++) {
         add_figure(arena, t, probe, false);
         if (mixes_ranges(t, probe))
             add_figure(arena, t, probe, true);
     }
+    for (int i = 0; i < e->sites.count; i++)
+        for (int f = 0; f < e->figures.count; f++)
+            e->total_noise += e->sites.items[i].noise[f];
 }
 
 bool effects_measure(Arena *arena, const Graph *planned, const Samples *samples,

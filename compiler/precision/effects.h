@@ -21,7 +21,19 @@ typedef struct {
     LIST(Site) sites;  /* in the order of a run */
     LIST(int) figures; /* the output of each */
     int64_t samples;
+    double total_noise; /* over all sites and figures */
+    int *first_sites;   /* by node id */
+    int node_ids;
 } Effects;
+
+/* A node's sites follow each other from the first on. It may be of any graph with the same ids. */
+static inline int first_site(const Effects *effects, const Node *n) {
+    return n->id < effects->node_ids ? effects->first_sites[n->id] : 0;
+}
+
+static inline bool site_is_of(const Effects *effects, int site, const Node *n) {
+    return site < effects->sites.count && effects->sites.items[site].node->id == n->id;
+}
 
 /* Lists the sites of a graph that choose-scales has planned, and measures them on trial samples in
  * about the time of `runs` float runs. */

@@ -43,9 +43,22 @@ Plan lifting_start(Arena *arena, const Lifter *lifter) {
     return evaluate(arena, lifter, NEW_ARRAY(arena, bool, lifter->effects.sites.count));
 }
 
+/* Pricing a candidate takes a walk of the graph, so a huge graph must have fewer of them. */
+int lifting_run_length(const Lifter *lifter) {
+    const double MOST_VISITS = 2e6, LEAST_RUNS = 64;
+    double sites = lifter->effects.sites.count;
+    return (int)fmax(ceil(sites / fmax(MOST_VISITS / lifter->cost.nodes, LEAST_RUNS)), 1);
+}
+
+static bool is_pinned(const Lifter *lifter, int site) {
+    return lifter->pinned[lifter->effects.sites.items[site].node->id];
+}
+
 Plan lifting_toggle(Arena *arena, const Lifter *lifter, const Plan *plan, int site) {
     bool *lifted = arena_copy(arena, plan->lifted, (size_t)lifter->effects.sites.count);
-    lifted[site] = !lifted[site];
+    int run = lifting_run_length(lifter), first = site / run * run;
+    for (int i = first; i < first + run && i < lifter->effects.sites.count; i++)
+        lifted[i] = i == site || !is_pinned(lifter, i) ? !plan->lifted[site] : lifted[i];
     return evaluate(arena, lifter, lifted);
 }
 
@@ -109,11 +122,11 @@ static int compare_candidates(const void *first, const void *second) {
  * near the site lifted last, are tried again; all are when none of these will do. */
 static int best_site(Search *s, const Plan *plan, int last) {
     enum { LEADERS = 12, NEAR = 6 };
-    int best = -1;
+    int best = -1, near = NEAR * lifting_run_length(s->lifter);
     double most = 0;
     for (int i = 0; i < s->candidates.count; i++) {
         Candidate *c = &s->candidates.items[i];
-        if (last >= 0 && i >= LEADERS && abs(c->site - last) > NEAR)
+        if (last >= 0 && i >= LEADERS && abs(c->site - last) > near)
             continue;
         c->merit = merit_of(s, plan, c->site);
         best = c->merit > most ? c->site : best;
@@ -127,9 +140,11 @@ static int best_site(Search *s, const Plan *plan, int last) {
 
 /* Later choices can make earlier ones needless. */
 static Plan put_back_needless(Arena *arena, const Search *s, Plan plan) {
+    int run = lifting_run_length(s->lifter), tried = -1;
     for (int i = 0; i < s->lifter->effects.sites.count; i++) {
-        if (!plan.lifted[i])
+        if (!plan.lifted[i] || i / run == tried)
             continue;
+        tried = i / run;
         Plan without = lifting_toggle(arena, s->lifter, &plan, i);
         if (is_affordable(s, &without) &&
             (s->goal->price > 0 ? worth(s, &without) >= worth(s, &plan)
@@ -141,9 +156,12 @@ static Plan put_back_needless(Arena *arena, const Search *s, Plan plan) {
 
 Plan lifting_choose(Arena *arena, const Lifter *lifter, const Goal *goal) {
     Search s = {lifter, goal, lifting_start(arena, lifter)};
+    int run = lifting_run_length(lifter), listed = -1;
     for (int i = 0; i < lifter->effects.sites.count; i++)
-        if (!lifter->pinned[lifter->effects.sites.items[i].node->id])
+        if (!is_pinned(lifter, i) && i / run != listed) {
             LIST_PUSH(arena, &s.candidates, (Candidate){i});
+            listed = i / run;
+        }
     Plan plan = s.start, best = plan;
     for (int site = best_site(&s, &plan, -1); site >= 0; site = best_site(&s, &plan, site)) {
         plan = lifting_toggle(arena, lifter, &plan, site);
@@ -153,20 +171,17 @@ Plan lifting_choose(Arena *arena, const Lifter *lifter, const Goal *goal) {
 }
 
 double site_share(const Effects *effects, int site) {
-    double own = 0, all = 0;
-    for (int i = 0; i < effects->sites.count; i++)
-        for (int f = 0; f < effects->figures.count; f++) {
-            all += effects->sites.items[i].noise[f];
-            own += i == site ? effects->sites.items[i].noise[f] : 0;
-        }
-    return all > 0 ? own / all : 0;
+    double own = 0;
+    for (int f = 0; f < effects->figures.count; f++)
+        own += effects->sites.items[site].noise[f];
+    return effects->total_noise > 0 ? own / effects->total_noise : 0;
 }
 
 void plan_apply(const Lifter *lifter, const Plan *plan, Graph *g) {
     const Effects *e = &lifter->effects;
     FOR_EACH_NODE (n, g)
-        for (int i = 0; i < e->sites.count; i++)
-            if (plan->lifted[i] && e->sites.items[i].node->id == n->id)
+        for (int i = first_site(e, n); site_is_of(e, i, n); i++)
+            if (plan->lifted[i])
                 *reason_of(n, &e->sites.items[i]) = arena_printf(
                     g->arena, "in 8 bits it made %.1f%% of the noise", 100 * site_share(e, i));
 }

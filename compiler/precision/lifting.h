@@ -29,7 +29,9 @@ typedef struct {
 
 /* Lifts nothing. */
 Plan lifting_start(Arena *arena, const Lifter *lifter);
-/* The same but for one site. */
+/* How many neighbouring sites are lifted together: 1 but in a huge graph. */
+int lifting_run_length(const Lifter *lifter);
+/* The same plan but for one site, and those of its run that are not pinned. */
 Plan lifting_toggle(Arena *arena, const Lifter *lifter, const Plan *plan, int site);
 Plan lifting_choose(Arena *arena, const Lifter *lifter, const Goal *goal);
 

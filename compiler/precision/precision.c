@@ -17,6 +17,9 @@ static double affordable_runs(const Precision *p, const CostModel *cost) {
         fmax(cost_estimate(cost, NULL), 1) * (double)p->samples->count / (double)p->samples->feeds;
     double feeds = (double)samples_feed_count(p->samples, PART_TRIAL);
     double runs = fmin(fmax(RUNS_A_FEED * feeds * run, LEAST_NS), MOST_NS) / run;
+    /* Where a graph has thousands of tiny layers, walking it takes longer than computing it. */
+    const double MOST_VISITS = 2e6;
+    runs = fmin(runs, MOST_VISITS / cost->nodes);
     return p->options->optimization >= 2 ? LONGER * runs : runs;
 }
 

@@ -63,12 +63,15 @@ static bool fuse_bias(Node *n) {
     return false;
 }
 
-/* Which operand of a binary node is made last. */
+/* Which operand of a binary node is made last. Walking on from both ends soon if they are near each
+ * other, or if either is near the node. */
 static int later_operand(const Node *n) {
-    const Node *p = n;
-    while (p != n->in[0]->def && p != n->in[1]->def)
-        p = node_previous(p);
-    return p == n->in[1]->def;
+    const Node *from[] = {n->in[0]->def, n->in[1]->def};
+    for (int i = 0;; i = !i) {
+        if (from[i] == n || from[i] == n->in[!i]->def)
+            return from[i] == n ? i : !i;
+        from[i] = node_next(from[i]);
+    }
 }
 
 /* NULL if the layer that makes `v` can take one. */

@@ -29,9 +29,11 @@ static bool is_plain(QccLayerAxis a) {
 
 QccLayerShape qcc_layer_shape(const QccCall *call) {
     const QccView *x = &call->in[QCC_LAYER_INPUT], *w = &call->in[QCC_LAYER_WEIGHT];
-    QccLayerShape s = {.inputs = x->shape[x->rank - 1],
+    int64_t groups = qcc_max(qcc_param_int(call, "groups"), 1);
+    /* While packing, the input's own last extent is a guess if it varies. */
+    QccLayerShape s = {.inputs = w->shape[w->rank - 1] * groups,
                        .outputs = w->shape[0],
-                       .groups = qcc_max(qcc_param_int(call, "groups"), 1),
+                       .groups = groups,
                        .pixels = qcc_view_product(&call->out[0], 0, x->rank - 1),
                        .depth = qcc_view_product(w, 1, w->rank)};
     if (w->rank == 4) {

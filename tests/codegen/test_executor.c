@@ -25,6 +25,18 @@ TEST(outputs_may_be_inputs_constants_and_each_other) {
         t, (Tensor[]){random_tensor(t, ELEM_F32, INTS(3, 6)), random_tensor(t, ELEM_F32, INTS(3))});
 }
 
+TEST(a_layer_is_packed_for_its_weight_whatever_its_input_is_guessed_to_be) {
+    parse(t, "%x = input : f32[n, c]\n"
+             "%more = concat %x, %x {axis = 1}\n"
+             "!in = scales [0.01] zero_points [100]\n"
+             "%q = quantize %more : u8[n, 2*c] !in\n"
+             "!filters = scales [0.5, 0.25]\n"
+             "%w = const {value = i8[2, 2] !filters [-127, -114, 127, -2]}\n"
+             "%y = linear %q, %w\n"
+             "output %y\n");
+    assert_kernels_match(t, (Tensor[]){random_tensor(t, ELEM_F32, INTS(5, 1))});
+}
+
 static const char counted[] = "%x = input : f32[n]\n"
                               "%y = relu %x\n"
                               "%at = non_zero %y {count = \"found\"}\n"
@@ -102,6 +114,7 @@ TEST(what_cannot_run_is_named) {
     assert_error_has(t, "'tile': needs the size 'lost'");
 }
 
-TEST_MAIN(CASE(outputs_may_be_inputs_constants_and_each_other), CASE(one_count_may_bound_another),
-          CASE(the_watch_sees_each_value_in_its_true_shape),
+TEST_MAIN(CASE(outputs_may_be_inputs_constants_and_each_other),
+          CASE(a_layer_is_packed_for_its_weight_whatever_its_input_is_guessed_to_be),
+          CASE(one_count_may_bound_another), CASE(the_watch_sees_each_value_in_its_true_shape),
           CASE(only_what_is_read_is_stored_and_scales_once), CASE(what_cannot_run_is_named))

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench import chart, results, scaling, speed, startup
+from bench import chart, growth, results, scaling, speed, startup
 from bench.accuracy import measure, tables, techniques
 from bench.accuracy.tasks import TASKS, Task
 from bench.contenders import ENGINES, candidates
@@ -144,6 +144,12 @@ def run_startup(args: argparse.Namespace) -> None:
     publish(args, startup.table(rows), {"rows": rows})
 
 
+def run_growth(args: argparse.Namespace) -> None:
+    args.engines = ["qcc"]
+    rows = [growth.measure(title, args.settings.qcc_flags) for title in growth.SHAPES]
+    publish(args, growth.table(rows), {"rows": rows})
+
+
 def tasks(args: argparse.Namespace, default: Iterable[str]) -> list[Task]:
     if not CORPUS.is_dir():
         raise RuntimeError(f"{CORPUS} is missing: set QCC_SHARED to the folder with corpus/")
@@ -175,6 +181,7 @@ MODES = {
     "speed": run_speed,
     "scaling": run_scaling,
     "startup": run_startup,
+    "growth": run_growth,
     "accuracy": run_accuracy,
     "techniques": run_techniques,
     "ranges": run_ranges,

@@ -1,6 +1,5 @@
 """What a server needs of a bundle: failed allocations, steady memory, and no races."""
 
-import ctypes.util
 import os
 from pathlib import Path
 
@@ -92,15 +91,15 @@ def bundle(qcc, tmp_path_factory):
 
 
 def build(program, bundle, *words):
-    flags = ["-D_GNU_SOURCE", "-O1", "-fPIE", "-pie", "-Wall", "-Werror", f"-I{BUILD}/include"]
+    flags = ["-D_GNU_SOURCE", "-O1", "-fPIE", "-pie", "-fopenmp", "-Wall", "-Werror"]
     sources = [PROGRAMS / f"{program.name}.c", PROGRAMS / "job.c"]
-    call("gcc", *flags, f"-I{bundle}", *sources, *words, "-o", program)
+    call("gcc", *flags, f"-I{BUILD}/include", f"-I{bundle}", *sources, *words, "-o", program)
     return program
 
 
 def linked(bundle, runtime=BUILD):
     weights = f'-DWEIGHTS="{bundle}/model.weights"'
-    return weights, bundle / "model.c", runtime / "lib/libqcc-runtime.a", "-fopenmp", "-lm"
+    return weights, bundle / "model.c", runtime / "lib/libqcc-runtime.a", "-lm"
 
 
 @pytest.fixture(scope="module")
@@ -122,8 +121,8 @@ def test_each_failed_allocation_is_a_status(failures):
 
 @pytest.mark.long
 def test_each_failed_allocation_beside_onednn_is_a_status(failures):
-    if not ctypes.util.find_library("dnnl"):
-        pytest.skip("needs oneDNN")
+    if b"libdnnl.so" not in failures.read_bytes():
+        pytest.skip("the runtime was built without oneDNN")
     assert "conv int8 onednn" in fail_each_allocation(failures, "onednn")[0]
 
 

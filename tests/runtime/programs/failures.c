@@ -13,14 +13,13 @@ static bool is_refused(QccStatus status) {
         return false;
     REQUIRE(&job, status == QCC_NO_MEMORY && strstr(job.error.message, "memory"));
     REQUIRE(&job, ++refusals == 1);
+    job.error = (QccError){0};
     return true;
 }
 
 #define UNTIL_DONE(call)                                                                           \
-    while (is_refused(call))                                                                       \
-        job.error = (QccError) {                                                                   \
-            0                                                                                      \
-        }
+    while (is_refused(call)) {                                                                     \
+    }
 
 static uint64_t serve(bool prints) {
     /* The second needs an arena large enough to be mapped. */
@@ -46,6 +45,12 @@ static uint64_t serve(bool prints) {
 }
 
 int main(void) {
+    /* glibc keeps some memory for each thread that has used the heap, which either may come to. */
+#pragma omp parallel num_threads(2)
+    {
+        void *volatile memory = malloc(1);
+        free(memory);
+    }
     uint64_t expected = serve(true);
     size_t live = allocator_live_bytes();
     for (long nth = 1;; nth++) {

@@ -3,16 +3,10 @@
 #include "grammar/qir.h"
 #include "ir/limits.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void count_ops(Arena *arena, Strings ops, Model *model) {
-    if (ops.count)
-        qsort((void *)ops.items, (size_t)ops.count, sizeof *ops.items, compare_names);
+    strings_sort(ops);
     for (int i = 0; i < ops.count; i++) {
         if (!i || strcmp(ops.items[i], ops.items[i - 1]) != 0)
             LIST_PUSH(arena, &model->source_ops, (OpCount){arena_strdup(arena, ops.items[i])});

@@ -51,10 +51,10 @@ static bool parse_shape(Arena *arena, const char *text, const char *input, Type 
 }
 
 static const char *input_names(Arena *arena, const InputShapes *shapes) {
-    const char *text = shapes->inputs.count ? "" : "none";
-    for (int i = 0; i < shapes->inputs.count && i < 32; i++)
-        text = arena_printf(arena, "%s%s'%s'", text, i ? ", " : "", shapes->inputs.items[i].name);
-    return text;
+    Strings names = {0};
+    for (int i = 0; i < shapes->inputs.count; i++)
+        LIST_PUSH(arena, &names, shapes->inputs.items[i].name);
+    return quoted_names(arena, names);
 }
 
 static int find_input(const InputShapes *shapes, const char *name) {

@@ -2,11 +2,9 @@
 
 #include "compiler/import/onnx/onnx.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { NOT_HELD = -1 };
 
@@ -64,12 +62,10 @@ static bool external_number(const Onnx__Tensor *proto, const char *key, int64_t 
 }
 
 static bool read_range(OnnxReader *r, const char *path, int64_t offset, int64_t size, Bytes *out) {
-    struct stat status;
-    FILE *stream = stat(path, &status) == 0 ? fopen(path, "rb") : NULL;
+    FILE *stream = file_open(path, r->diag);
     if (!stream)
-        return diag_file_error(r->diag, path, "cannot open: %s", strerror(errno));
-    bool read = offset <= status.st_size && size <= status.st_size - offset &&
-                fseeko(stream, offset, SEEK_SET) == 0;
+        return false;
+    bool read = size <= file_size(path) - offset && fseeko(stream, offset, SEEK_SET) == 0;
     if (read) {
         uint8_t *data = arena_alloc(r->arena, (size_t)size, 1);
         *out = (Bytes){data, fread(data, 1, (size_t)size, stream)};

@@ -20,8 +20,7 @@ static void whole(Importer *im) {
     paddle_result(im, x->type.elem == ELEM_F32 ? lower_to_whole(im, im->argument, x, ELEM_F32) : x);
 }
 
-/* Ties go to even, as they do since Paddle 3.1. Integers stay as they are, whatever the decimals.
- */
+/* Ties go to even, as they do since Paddle 3.1. Integers stay, whatever the decimals. */
 static void round_to_even(Importer *im) {
     double scale = pow(10, (double)import_int(im, "decimals", 0));
     Value *x = paddle_x(im);

@@ -254,7 +254,7 @@ static bool publish_parts(const Contents *c, const char *folder, Diag *diag) {
 static bool check_port_names(const Nodes *ports, Diag *diag) {
     for (int i = 0; i < ports->count; i++) {
         const char *name = port_name(ports->items[i]);
-        if (name && strlen(name) > C_MAX_STRING)
+        if (strlen(name) > C_MAX_STRING)
             return diag_error(diag, "the name '%.60s...' is longer than C's limit of %d bytes",
                               name, C_MAX_STRING);
     }

@@ -109,10 +109,6 @@ void executor_skip(Executor *executor, const bool *skipped) {
     executor->instance->skipped = executor->skipped;
 }
 
-const char *executor_isa(const Executor *executor) {
-    return qcc_model_isa(executor->model);
-}
-
 const char *executor_algorithm(const Executor *executor, const Node *n) {
     int step = executor->schedule->nodes.count - 1;
     while (step >= 0 && executor->schedule->nodes.items[step] != n)

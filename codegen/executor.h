@@ -36,8 +36,6 @@ bool executor_run(Executor *executor, Arena *arena, const Tensor *in, Tensor *ou
 /* Later runs do not compute the nodes marked in `skipped`, which goes by id. The watch is shown the
  * memory of their results all the same, and must fill in those that are needed. */
 void executor_skip(Executor *executor, const bool *skipped);
-/* The instruction set in use. */
-const char *executor_isa(const Executor *executor);
 /* How the last run computed a node, as in "int8 direct"; may be empty. */
 const char *executor_algorithm(const Executor *executor, const Node *n);
 /* Accepts NULL. */

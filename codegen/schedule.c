@@ -2,6 +2,7 @@
 
 #include "codegen/exprs.h"
 #include "codegen/kernels.h"
+#include "ir/spelling.h"
 #include "runtime/memory.h"
 
 #include <inttypes.h>
@@ -188,17 +189,10 @@ static bool claim_names(Scheduler *s, const Node *n, int first_row, QccStep *ste
     return true;
 }
 
-static const char *step_name(Arena *arena, const Node *n) {
-    const char *name = "";
-    for (int i = 0; i < n->sources.count; i++)
-        name = arena_printf(arena, "%s%s%s", name, i ? ", " : "", n->sources.items[i]);
-    return name;
-}
-
 static bool add_step(Scheduler *s, const Node *n) {
     int *in = NEW_ARRAY(s->arena, int, n->in_count), *out = NEW_ARRAY(s->arena, int, n->out_count);
     QccStep step = {.kernel = kernel_find(n->desc->name),
-                    .name = step_name(s->arena, n),
+                    .name = joined_text(s->arena, n->sources, ", "),
                     .in_count = n->in_count,
                     .out_count = n->out_count,
                     .in = in,
@@ -222,7 +216,7 @@ static const QccPortDesc *add_ports(Scheduler *s, const Nodes *nodes) {
     QccPortDesc *ports = NEW_ARRAY(s->arena, QccPortDesc, nodes->count);
     for (int i = 0; i < nodes->count; i++) {
         const Node *n = nodes->items[i];
-        ports[i].name = port_name(n) ? port_name(n) : "";
+        ports[i].name = port_name(n);
         ports[i].tensor = n->op == OP_INPUT ? tensor_for(s, n->out[0]) : read_tensor(s, n->in[0]);
     }
     return ports;

@@ -13,7 +13,7 @@ foreach(path IN LISTS rule_files)
 endforeach()
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/builtin_rules.c")
 file(CONFIGURE OUTPUT "${embedded}" @ONLY CONTENT
-  "#include \"passes/rule_set.h\"\n\nconst BuiltinRules builtin_rules[] = {\n@rows@    {0},\n};\n")
+  "#include \"passes/rules/set.h\"\n\nconst BuiltinRules builtin_rules[] = {\n@rows@    {0},\n};\n")
 
 add_library(qcc-passes OBJECT ${sources} "${embedded}")
 target_link_libraries(qcc-passes PUBLIC qcc-ir qcc-grammar OpenMP::OpenMP_C)

@@ -4,15 +4,13 @@
 
 #include "ir/print.h"
 #include "ir/scene.h"
-#include "passes/rules.h"
+#include "passes/rules/rules.h"
 
 /* How to choose scales; passes/quantize/ defines it. */
 typedef struct QuantizeOptions QuantizeOptions;
 
 typedef struct {
-    Strings outputs; /* prune: names of outputs or values to keep; empty keeps all outputs */
-    bool
-        use_global_stats; /* fold-batch-norm: fold even where the model asks for batch statistics */
+    bool use_global_stats;       /* fold-batch-norm: fold in training mode too */
     LIST(const RuleSet *) rules; /* simplify: the user's own */
     /* calibrate: sets the range of each f32 value. NULL if there is no data. */
     bool (*measure)(void *context, Graph *g);

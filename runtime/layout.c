@@ -104,7 +104,7 @@ static void group_tensors(Planner *p) {
     }
 }
 
-enum { RECENT = 4 };
+enum { RECENT = 4, MOST_LIVE = 256 };
 
 /* One sweep over the steps. */
 typedef struct {
@@ -112,6 +112,8 @@ typedef struct {
     int *live, live_count;
     size_t recent[RECENT]; /* offsets of the buffers that died last, the latest first */
     size_t top;
+    size_t floor; /* all below it counts as taken, up to the step floor_last */
+    int floor_last;
 } Sweep;
 
 static size_t end_of(const QccBuffer *b) {
@@ -130,10 +132,21 @@ static void retire(Sweep *s, int step) {
         s->recent[0] = b->offset;
     }
     s->live_count = kept;
+    s->floor = s->floor_last >= step ? s->floor : 0;
+}
+
+/* Each placement walks the live buffers, so a very wide graph gives up the gaps among the lowest.
+ */
+static void raise_floor(Sweep *s) {
+    const QccBuffer *lowest = &s->buffers[s->live[0]];
+    s->floor = end_of(lowest) > s->floor ? end_of(lowest) : s->floor;
+    s->floor_last = (int)qcc_max(s->floor_last, lowest->last);
+    memmove(s->live, s->live + 1, (size_t)--s->live_count * sizeof *s->live);
 }
 
 /* The first offset from `from` on that has room. */
 static size_t first_fit(const Sweep *s, size_t from, size_t size) {
+    from = s->floor > from ? s->floor : from;
     for (int i = 0; i < s->live_count; i++) {
         const QccBuffer *b = &s->buffers[s->live[i]];
         if (from + size <= b->offset)
@@ -164,6 +177,8 @@ static size_t place_buffers(QccLayout *layout, bool warm) {
         for (; at > 0 && s.buffers[s.live[at - 1]].offset > b->offset; at--)
             s.live[at] = s.live[at - 1];
         s.live[at] = index;
+        if (s.live_count > MOST_LIVE)
+            raise_floor(&s);
     }
     return s.top;
 }

@@ -108,7 +108,7 @@ static double arithmetic_cost(const CostModel *m, const Node *n, const bool *sto
         return results * (only_moves(n)                    ? 0
                           : n->desc->quant == QUANT_RESULT ? NORMALIZED_ELEMENT
                                                            : ELEMENT);
-    Layer layer;
+    LayerMatrix layer;
     bool depthwise = view_as_layer(n, &layer) && layer.group_inputs == 1 && layer.groups > 1;
     bool int8 = stored && has_int8_weights(n);
     return m->macs[n->id] * (depthwise ? DEPTHWISE_MAC : DENSE_MAC)[int8] + results * ELEMENT;

@@ -54,7 +54,6 @@ static Value *build_subsampled(Graph *g, Value *x, const int64_t strides[2], con
 
 static void take_users_stride(Node *n) {
     Graph *g = n->graph;
-
     Layer layer;
     int64_t strides[2];
     if (n->op != OP_CONV || !layer_of(n, &layer) || !common_strides(n->out[0], strides))

@@ -82,7 +82,8 @@ static double best_level(const Group *group) {
     return levels[best];
 }
 
-static void balance_group(const Layer *layer, const float *w, const double *steps, double *scales) {
+static void balance_group(const LayerMatrix *layer, const float *w, const double *steps,
+                          double *scales) {
     Arena *arena = arena_create();
     int64_t inputs = layer->group_inputs, outputs = layer->group_outputs;
     Group group = {.inputs = inputs,
@@ -104,7 +105,7 @@ static void balance_group(const Layer *layer, const float *w, const double *step
     arena_free(arena);
 }
 
-void balance_scales(const Layer *layer, const double *steps, double *scales) {
+void balance_scales(const LayerMatrix *layer, const double *steps, double *scales) {
     const float *w = layer->weight->data;
     for (int64_t i = 0; i < layer->groups; i++)
         balance_group(layer, w + i * layer->group_outputs * layer->depth,

@@ -5,6 +5,6 @@
 #include "passes/quantize/roles.h"
 
 /* From the finest step that each input channel allows, sets the scales that suit the layer best. */
-void balance_scales(const Layer *layer, const double *steps, double *scales);
+void balance_scales(const LayerMatrix *layer, const double *steps, double *scales);
 
 #endif

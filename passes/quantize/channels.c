@@ -78,14 +78,13 @@ static void join_concatenated(const Channels *ch, const Node *n) {
 
 static bool concatenates(const Node *n) {
     unsigned flags = OP_MOVES_DATA | OP_VARIADIC;
-    for (int i = 0; i < n->in_count; i++)
-        if (node_axis(n) < 0 || !dim_is_constant(n->in[i]->type.dim[n->in[i]->type.rank - 1]))
-            return false;
-    return (n->desc->flags & flags) == flags;
+    bool does = (n->desc->flags & flags) == flags && node_axis(n) >= 0;
+    for (int i = 0; does && i < n->in_count; i++)
+        does = dim_is_constant(n->in[i]->type.dim[n->in[i]->type.rank - 1]);
+    return does;
 }
 
-/* One that absorbs need not keep the scales, but if it only copies, that spares a second rounding.
- */
+/* One that absorbs need not keep the scales, but if it only copies, that spares a rounding. */
 static bool copies_operand(const Channels *ch, const Node *n) {
     return n->desc->quant == QUANT_KEEPS_SCALE ||
            (n->desc->quant == QUANT_ABSORBS && ch->stored[n->in[0]->id] &&
@@ -122,7 +121,7 @@ static void add_value(Channels *ch, Value *v, bool needs_one_scale) {
         LIST_PUSH(ch->arena, &ch->sets, (ChannelSet){.parent = ch->first[v->id] + c});
     if (ch->stored[v->id] && copies_operand(ch, v->def))
         join_kept(ch, v->def);
-    else if (ch->stored[v->id] && v->def->desc->flags & OP_VARIADIC && concatenates(v->def))
+    else if (ch->stored[v->id] && concatenates(v->def))
         join_concatenated(ch, v->def);
     else
         cover_all(ch, v);

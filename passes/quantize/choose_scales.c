@@ -32,7 +32,7 @@ static bool is_usable(const Range *range) {
 }
 
 static const char *reason_for_float(const Node *n) {
-    Layer layer;
+    LayerMatrix layer;
     if (n->desc->operands.weight && !view_as_layer(n, &layer))
         return "its weights are not constant";
     if (n->desc->operands.weight && !weights_are_finite(layer.weight))
@@ -72,7 +72,7 @@ static bool has_one_set(const Channels *ch, const Value *v) {
     return true;
 }
 
-static void add_wishes(const Channels *ch, const Value *v, const Layer *layer) {
+static void add_wishes(const Channels *ch, const Value *v, const LayerMatrix *layer) {
     int count = channel_count(&v->type);
     double *steps = NEW_ARRAY(ch->arena, double, count);
     double *scales = NEW_ARRAY(ch->arena, double, count);
@@ -95,7 +95,7 @@ static void add_plain_wishes(const Channels *ch, const Value *v) {
 }
 
 static void gather_wishes(const Channels *ch, const Value *v) {
-    Layer layer;
+    LayerMatrix layer;
     FOR_EACH_USE (use, v) {
         const Node *n = use->node;
         if (use_is_multiplied(use) && node_is_for_int8(n) && view_as_layer(n, &layer) &&

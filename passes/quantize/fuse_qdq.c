@@ -4,12 +4,6 @@
 #include "passes/pass.h"
 #include "passes/quantize/roles.h"
 
-/* The u8 activation that `v` is the dequantized form of, or NULL. */
-static Value *stored_form(const Value *v) {
-    bool dequantized = v && v->def->op == OP_DEQUANTIZE && v->def->in[0]->type.elem == ELEM_U8;
-    return dequantized ? v->def->in[0] : NULL;
-}
-
 static void read_stored_form(Node *n, int operand) {
     Value *real = n->in[operand];
     node_set_input(n, operand, stored_form(real));

@@ -20,7 +20,7 @@ static void replace_constant(Node *n, int operand, Tensor t) {
 }
 
 static bool is_planned(const Node *n) {
-    Layer layer;
+    LayerMatrix layer;
     if (!node_is_for_int8(n) || (n->desc->operands.weight && !view_as_layer(n, &layer)))
         return false;
     for (int i = 0; i < n->in_count; i++)
@@ -41,7 +41,7 @@ static Value *quantized(Graph *g, Value *v) {
     return build_quantize(g, v, v->chosen);
 }
 
-static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *options) {
+static void quantize_layer(Node *n, const LayerMatrix *layer, const QuantizeOptions *options) {
     const Tensor *bias = value_constant(n->in[LAYER_BIAS]);
     /* Rounding by the moments counts on the bias being corrected. */
     bool tuned = n->id < options->moment_count && (bias || !n->in[LAYER_BIAS]);
@@ -57,7 +57,7 @@ static void quantize_layer(Node *n, const Layer *layer, const QuantizeOptions *o
 }
 
 static void quantize_product(Node *n, const QuantizeOptions *options) {
-    Layer layer;
+    LayerMatrix layer;
     if (view_as_layer(n, &layer))
         quantize_layer(n, &layer, options);
     for (int i = 0; i < n->in_count; i++)

@@ -20,7 +20,7 @@ typedef struct {
 
 /* NULL unless it is a conv or a linear. */
 static LayerAttrs *epilogue_of(const Node *n) {
-    return n->op == OP_CONV || n->op == OP_LINEAR ? n->attrs : NULL;
+    return node_is_layer(n) ? n->attrs : NULL;
 }
 
 static bool rounds_in_float(const Node *n) {
@@ -122,10 +122,9 @@ static bool sink_factor(Node *n) {
         n->out[0], BUILD(n->graph, OP_MUL, NULL, moved, build_scalar(n->graph, ELEM_F32, factor)));
 }
 
-/* The u8 value that `v` is the dequantized form of, or NULL. */
-static Value *stored_form(const Value *v) {
-    Value *stored = v->def->op == OP_DEQUANTIZE ? v->def->in[0] : NULL;
-    return stored && stored->type.elem == ELEM_U8 && stored->type.quant->count == 1 ? stored : NULL;
+static Value *stored_with_one_scale(const Value *v) {
+    Value *stored = stored_form(v);
+    return stored && stored->type.quant->count == 1 ? stored : NULL;
 }
 
 static Value *round_trip(Value *v, const Quant *quant) {
@@ -154,12 +153,11 @@ static bool makes_no_new_numbers(const Node *n) {
            (resize && resize->mode == RESIZE_NEAREST && resize->outside_value == 0);
 }
 
-/* What is made of rounded numbers alone is stored as they are, although the model does not say so.
- */
+/* What is made of rounded numbers alone is stored as they are, though the model omits it. */
 static void store_like_operands(Node *n) {
-    const Value *first = stored_form(n->in[0]);
+    const Value *first = stored_with_one_scale(n->in[0]);
     for (int i = 0; first && i < n->in_count; i++) {
-        const Value *other = n->in[i] ? stored_form(n->in[i]) : NULL;
+        const Value *other = n->in[i] ? stored_with_one_scale(n->in[i]) : NULL;
         if (n->in[i] && n->in[i]->type.elem == ELEM_F32 &&
             !(other && quant_equal(other->type.quant, first->type.quant)))
             return;
@@ -185,8 +183,8 @@ static const char *quantize_layer(Node *n, Departures *departures) {
     double factor = 1;
     Value *x = n->in[LAYER_INPUT];
     Value *unscaled = beside_scalar(made_by(x, OP_MUL), &factor);
-    Value *stored = stored_form(unscaled && factor > 0 ? unscaled : x);
-    Layer layer;
+    Value *stored = stored_with_one_scale(unscaled && factor > 0 ? unscaled : x);
+    LayerMatrix layer;
     WholeWeights whole;
     if (!stored)
         return unrounded_input;
@@ -208,13 +206,13 @@ static const char *quantize_layer(Node *n, Departures *departures) {
 static const char *quantize_product(Node *n, Departures *departures) {
     unsigned multiplied = n->desc->operands.activations;
     for (int i = 0; i < n->in_count; i++)
-        if (has_operand(multiplied, i) && !stored_form(n->in[i]))
+        if (has_operand(multiplied, i) && !stored_with_one_scale(n->in[i]))
             return unrounded_input;
     if (dim_low(n->in[0]->type.dim[n->in[0]->type.rank - 1]) > INT32_MAX / (255 * 255))
         return "its sums could overflow 32 bits";
     for (int i = 0; i < n->in_count; i++)
         if (has_operand(multiplied, i))
-            node_set_input(n, i, stored_form(n->in[i]));
+            node_set_input(n, i, stored_with_one_scale(n->in[i]));
     departures->attentions += n->op == OP_ATTENTION;
     return NULL;
 }
@@ -236,7 +234,7 @@ static void convert(Node *n, Departures *departures) {
     if (n->op == OP_FAKE_QUANTIZE)
         store_rounded(n);
     else if (node_is_for_int8(n))
-        n->float_reason = (epilogue_of(n) ? quantize_layer : quantize_product)(n, departures);
+        n->float_reason = (node_is_layer(n) ? quantize_layer : quantize_product)(n, departures);
     else if (makes_no_new_numbers(n) && !value_constant(n->in[0]))
         store_like_operands(n);
     else if (n->desc->operands.weight && !n->float_reason)

@@ -10,18 +10,18 @@ enum {
     BATCH = 48,          /* patches that are multiplied at once */
 };
 
+typedef LIST(Moments *) MomentsList;
+
 /* A layer with one tap sees the rows of its input, whatever its window. */
-static Moments *find_shared(Moments *const *moments, const Node *n, const Layer *layer) {
-    Layer other;
-    FOR_EACH_USE (use, n->in[LAYER_INPUT])
-        if (use->operand == LAYER_INPUT && moments[use->node->id] &&
-            view_as_layer(use->node, &other) && layer->taps == 1 && other.taps == 1 &&
-            other.groups == layer->groups)
-            return moments[use->node->id];
+static Moments *find_shared(const MomentsList *of_rows, const LayerMatrix *layer) {
+    LayerMatrix other;
+    for (int i = 0; layer->taps == 1 && i < of_rows->count; i++)
+        if (view_as_layer(of_rows->items[i]->layer, &other) && other.groups == layer->groups)
+            return of_rows->items[i];
     return NULL;
 }
 
-static Moments *create_for(Arena *arena, const Node *n, const Layer *layer) {
+static Moments *create_for(Arena *arena, const Node *n, const LayerMatrix *layer) {
     int64_t pieces = (layer->depth + MAX_BLOCK - 1) / MAX_BLOCK;
     Moments *m = NEW(arena, Moments);
     *m = (Moments){.layer = n, .block_count = pieces * layer->groups, .arena = arena};
@@ -37,12 +37,17 @@ static Moments *create_for(Arena *arena, const Node *n, const Layer *layer) {
 
 Moments **moments_create(Arena *arena, const Graph *g) {
     Moments **moments = NEW_ARRAY(arena, Moments *, g->node_ids);
-    Layer layer;
-    FOR_EACH_NODE (n, g)
-        if (view_as_layer(n, &layer)) {
-            Moments *shared = find_shared(moments, n, &layer);
-            moments[n->id] = shared ? shared : create_for(arena, n, &layer);
-        }
+    MomentsList *by_input = NEW_ARRAY(arena, MomentsList, g->value_ids);
+    FOR_EACH_NODE (n, g) {
+        LayerMatrix layer;
+        if (!view_as_layer(n, &layer))
+            continue;
+        MomentsList *of_rows = &by_input[n->in[LAYER_INPUT]->id];
+        Moments *shared = find_shared(of_rows, &layer);
+        moments[n->id] = shared ? shared : create_for(arena, n, &layer);
+        if (!shared && layer.taps == 1)
+            LIST_PUSH(arena, of_rows, moments[n->id]);
+    }
     return moments;
 }
 
@@ -51,7 +56,7 @@ typedef struct {
     int64_t extent, kernel, stride, dilation, before, places;
 } Walk;
 
-static Walk walk_of(const Node *n, const Layer *layer, const Tensor *x, int axis) {
+static Walk walk_of(const Node *n, const LayerMatrix *layer, const Tensor *x, int axis) {
     WindowAxis w = window_axis(&((const LayerAttrs *)n->attrs)->window, axis);
     Walk walk = {x->shape[1 + axis], layer->weight->shape[1 + axis], w.stride, w.dilation};
     /* Padding that depends on the size is "same" padding, and its exact split hardly matters. */
@@ -83,8 +88,8 @@ static void add_taps(Arena *arena, const Tensor *x, const Walk walks[2], int64_t
 }
 
 /* One patch from each of equal stretches of all the places. */
-static TapRows sample_patches(Arena *arena, const Node *n, const Layer *layer, Observation seen,
-                              Sampling sampling) {
+static TapRows sample_patches(Arena *arena, const Node *n, const LayerMatrix *layer,
+                              Observation seen, Sampling sampling) {
     const Tensor *x = seen.tensor;
     Walk walks[2] = {{1, 1, 1, 1, 0, 1}, {1, 1, 1, 1, 0, 1}};
     int64_t places = tensor_product(x, 0, x->rank - 1);
@@ -106,8 +111,8 @@ static TapRows sample_patches(Arena *arena, const Node *n, const Layer *layer, O
     return rows;
 }
 
-static void gather_patch(const MomentBlock *block, const Layer *layer, const float *const *taps,
-                         float *patch) {
+static void gather_patch(const MomentBlock *block, const LayerMatrix *layer,
+                         const float *const *taps, float *patch) {
     int64_t channel = block->group * layer->group_inputs + block->first / layer->taps;
     for (int64_t p = 0, tap = block->first % layer->taps; p < block->size; p++) {
         float x = taps[tap] ? taps[tap][channel] : 0;
@@ -121,7 +126,7 @@ static void gather_patch(const MomentBlock *block, const Layer *layer, const flo
         patch[p] = 0;
 }
 
-static void add_to_block(const MomentBlock *block, const Layer *layer, const TapRows *rows) {
+static void add_to_block(const MomentBlock *block, const LayerMatrix *layer, const TapRows *rows) {
     float batch[BATCH * MAX_BLOCK];
     int64_t side = dense_padded(block->size), patches = rows->count / layer->taps;
     for (int64_t done = 0; done < patches; done += BATCH) {
@@ -140,7 +145,7 @@ static void add_to_block(const MomentBlock *block, const Layer *layer, const Tap
 }
 
 static void add_patches(Moments *m, Observation seen, Sampling sampling) {
-    Layer layer;
+    LayerMatrix layer;
     if (!view_as_layer(m->layer, &layer) || !tensor_elements(seen.tensor))
         return;
     Arena *arena = arena_create();

@@ -7,6 +7,7 @@
 #ifndef QCC_PASSES_QUANTIZE_MOMENTS_H
 #define QCC_PASSES_QUANTIZE_MOMENTS_H
 
+#include "ir/map.h"
 #include "passes/quantize/quantize.h"
 #include "passes/quantize/statistics.h"
 
@@ -16,15 +17,13 @@ typedef struct {
     float *products; /* the upper triangle of a square of dense_padded(size) */
 } MomentBlock;
 
-typedef struct Rounded Rounded;
-
 struct Moments {
     const Node *layer; /* the first of those that share them */
     int64_t patches;
     int64_t block_count; /* the same number for each group, and in their order */
     MomentBlock *blocks;
     Arena *arena;
-    Rounded *rounded; /* rounding.c remembers here what it has made from them */
+    Map rounded; /* rounding.c remembers here what it has made from them, by weight */
 };
 
 /* By node id; NULL for all but layers. Layers that see the same patches share one. */

@@ -5,10 +5,6 @@
 #include "passes/quantize/roles.h"
 #include "passes/rewrite/edit.h"
 
-static bool is_layer(const Node *n) {
-    return n->op == OP_CONV || n->op == OP_LINEAR;
-}
-
 bool layer_only_clamps(const Node *layer) {
     const LayerAttrs *a = layer->attrs;
     return !layer->in[LAYER_RESIDUAL] && (!a->act || a->act == QCC_ACT_RELU ||
@@ -50,11 +46,11 @@ bool portable_stores(const Node *n, bool stored) {
 double portable_ceiling(const Value *v) {
     const Node *n = v->def;
     const LayerAttrs *a = n->attrs;
-    return is_layer(n) && layer_only_clamps(n) && a->act == QCC_ACT_CLIP ? a->beta : INFINITY;
+    return node_is_layer(n) && layer_only_clamps(n) && a->act == QCC_ACT_CLIP ? a->beta : INFINITY;
 }
 
 static bool is_int8_layer(const Node *n) {
-    return is_layer(n) && node_is_for_int8(n);
+    return node_is_layer(n) && node_is_for_int8(n);
 }
 
 /* Runtimes compute these in float, so a factor for each channel on either side costs little. */

@@ -1,5 +1,4 @@
-/* What changes when a graph is quantized for other runtimes' kernels. docs/interchange.md says why.
- */
+/* What changes when a graph is quantized for other runtimes. docs/interchange.md says why. */
 #ifndef QCC_PASSES_QUANTIZE_PORTABLE_H
 #define QCC_PASSES_QUANTIZE_PORTABLE_H
 

@@ -33,6 +33,11 @@ bool node_is_for_int8(const Node *n) {
     return n->desc->quant == QUANT_INTEGER && !n->float_reason && !n->in[0]->type.quant;
 }
 
+Value *stored_form(const Value *v) {
+    bool dequantized = v && v->def->op == OP_DEQUANTIZE && v->def->in[0]->type.elem == ELEM_U8;
+    return dequantized ? v->def->in[0] : NULL;
+}
+
 int node_axis(const Node *n) {
     const AttrDesc *axis = attr_find(n->desc->attrs, "axis");
     return axis && axis->kind == ATTR_INT ? (int)*(int64_t *)attr_field(axis, n->attrs) : -1;
@@ -47,19 +52,19 @@ const int *node_channel_map(Arena *arena, const Node *n) {
     return n->desc->channel_map(n, source) ? source : NULL;
 }
 
-bool view_as_layer(const Node *n, Layer *layer) {
+bool view_as_layer(const Node *n, LayerMatrix *layer) {
     if (n->desc->quant != QUANT_INTEGER || !n->desc->operands.weight)
         return false;
     const Tensor *w = value_constant(n->in[LAYER_WEIGHT]);
     if (!w || w->elem != ELEM_F32)
         return false;
     int64_t groups = ((const LayerAttrs *)n->attrs)->groups;
-    *layer = (Layer){.weight = w,
-                     .outputs = w->shape[0],
-                     .taps = tensor_product(w, 1, w->rank - 1),
-                     .groups = groups ? groups : 1,
-                     .group_inputs = w->shape[w->rank - 1],
-                     .depth = tensor_product(w, 1, w->rank)};
+    *layer = (LayerMatrix){.weight = w,
+                           .outputs = w->shape[0],
+                           .taps = tensor_product(w, 1, w->rank - 1),
+                           .groups = groups ? groups : 1,
+                           .group_inputs = w->shape[w->rank - 1],
+                           .depth = tensor_product(w, 1, w->rank)};
     layer->group_outputs = layer->outputs / layer->groups;
     return true;
 }

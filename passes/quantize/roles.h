@@ -24,6 +24,8 @@ bool use_keeps_scale(const Use *use);
 bool use_only_moves(const Use *use);
 /* Whether it is a float product that choose-scales has not given a reason to stay so. */
 bool node_is_for_int8(const Node *n);
+/* The u8 activation that `v` is the dequantized form of, or NULL. Accepts NULL. */
+Value *stored_form(const Value *v);
 /* The node's `axis` attribute, or -1. */
 int node_axis(const Node *n);
 /* For a node that copies operand 0: its channel for each of the result's, or NULL. */
@@ -34,9 +36,9 @@ typedef struct {
     const Tensor *weight;
     int64_t outputs, taps, groups, group_outputs, group_inputs;
     int64_t depth; /* taps * group_inputs */
-} Layer;
+} LayerMatrix;
 
 /* False if `n` is no such product. */
-bool view_as_layer(const Node *n, Layer *layer);
+bool view_as_layer(const Node *n, LayerMatrix *layer);
 
 #endif

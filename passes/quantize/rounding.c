@@ -40,7 +40,7 @@ static float nearest_step(float steps) {
 
 /* A layer's weights, being rounded. */
 typedef struct {
-    const Layer *layer;
+    const LayerMatrix *layer;
     const float *input_scales; /* for each input channel */
     float *scales;             /* for each filter */
     int8_t *rounded;
@@ -48,7 +48,7 @@ typedef struct {
 } Work;
 
 static void round_to_nearest(const Work *work, int64_t output) {
-    const Layer *layer = work->layer;
+    const LayerMatrix *layer = work->layer;
     int64_t inputs = layer->group_inputs;
     const float *w = (const float *)layer->weight->data + output * layer->depth;
     const float *fold = work->input_scales + output / layer->group_outputs * inputs;
@@ -64,7 +64,7 @@ static void round_to_nearest(const Work *work, int64_t output) {
             rounded[at + c] = (int8_t)nearest_step(w[at + c] * fold[c] / scale);
 }
 
-static Tensor start_work(Arena *arena, const Layer *layer, const Quant *input, Work *work) {
+static Tensor start_work(Arena *arena, const LayerMatrix *layer, const Quant *input, Work *work) {
     int64_t channels = layer->groups * layer->group_inputs;
     float *input_scales = NEW_ARRAY(arena, float, channels);
     for (int64_t c = 0; c < channels; c++)
@@ -82,7 +82,7 @@ static Tensor start_work(Arena *arena, const Layer *layer, const Quant *input, W
 Tensor round_weights(Arena *arena, const Tensor *weights) {
     int64_t rows = weights->shape[0], depth = tensor_product(weights, 1, weights->rank);
     Work work;
-    return start_work(arena, &(Layer){weights, rows, 1, 1, rows, depth, depth}, NULL, &work);
+    return start_work(arena, &(LayerMatrix){weights, rows, 1, 1, rows, depth, depth}, NULL, &work);
 }
 
 /* One position of a patch. Its moments are in steps of its channel. */
@@ -112,11 +112,10 @@ static int compare_variances(const void *first, const void *second) {
     return a->index < b->index ? -1 : 1;
 }
 
-/* The busiest come last, so they are rounded first, while most others can still make up for them.
- */
+/* The busiest come last, so they are rounded first, while most others can make up for them. */
 static Position *order_positions(Arena *arena, const Work *work, const MomentBlock *block,
                                  int64_t patches) {
-    const Layer *layer = work->layer;
+    const LayerMatrix *layer = work->layer;
     Position *positions = NEW_ARRAY(arena, Position, block->size);
     for (int64_t i = 0; i < block->size; i++) {
         int64_t channel = (block->first + i) / layer->taps, tap = (block->first + i) % layer->taps;
@@ -131,8 +130,7 @@ static Position *order_positions(Arena *arena, const Work *work, const MomentBlo
     return positions;
 }
 
-/* R, or NULL. The fewer patches there are for each position, the less their products are trusted.
- */
+/* R, or NULL. The fewer patches for each position, the less their products are trusted. */
 static const float *factor_covariance(Arena *arena, const MomentBlock *block, int64_t patches,
                                       const Position *positions) {
     int64_t size = block->size, side = dense_padded(size);
@@ -180,7 +178,7 @@ static void round_each_alone(int64_t side, float *steps, float *errors) {
 static void round_block(const Work *work, const MomentBlock *block, int64_t patches,
                         double *mean_errors) {
     Arena *arena = arena_create();
-    const Layer *layer = work->layer;
+    const LayerMatrix *layer = work->layer;
     const Position *positions = order_positions(arena, work, block, patches);
     const float *w = layer->weight->data;
     const float *r = recipe_uses(work->recipe, TECHNIQUE_ROUNDING)
@@ -211,7 +209,7 @@ static void round_block(const Work *work, const MomentBlock *block, int64_t patc
     arena_free(arena);
 }
 
-static RoundedLayer round_by_moments(Arena *arena, const Layer *layer, const Quant *input,
+static RoundedLayer round_by_moments(Arena *arena, const LayerMatrix *layer, const Quant *input,
                                      const Moments *moments, const QuantizeOptions *options) {
     Work work;
     RoundedLayer result = {.weight = start_work(arena, layer, input, &work)};
@@ -231,12 +229,11 @@ static RoundedLayer round_by_moments(Arena *arena, const Layer *layer, const Qua
     return result;
 }
 
-struct Rounded {
-    const void *weights;
+typedef struct Rounded {
     const Quant *input;
     RoundedLayer result;
-    Rounded *next;
-};
+    const struct Rounded *next;
+} Rounded;
 
 static const Quant *quant_copy(Arena *arena, const Quant *q) {
     Quant copy = {q->count, arena_copy(arena, q->scale, (size_t)q->count * sizeof(float)),
@@ -245,20 +242,23 @@ static const Quant *quant_copy(Arena *arena, const Quant *q) {
 }
 
 /* A search for a plan asks for most layers again and again, with the same scales. */
-static const RoundedLayer *remembered(const Layer *layer, const Quant *input, Moments *moments,
-                                      const QuantizeOptions *options) {
-    for (const Rounded *r = moments->rounded; r; r = r->next)
-        if (r->weights == layer->weight->data && quant_equal(r->input, input))
-            return &r->result;
+static const RoundedLayer *remembered(const LayerMatrix *layer, const Quant *input,
+                                      Moments *moments, const QuantizeOptions *options) {
     Arena *arena = moments->arena;
-    Rounded fresh = {layer->weight->data, quant_copy(arena, input),
-                     round_by_moments(arena, layer, input, moments, options), moments->rounded};
-    moments->rounded = arena_copy(arena, &fresh, sizeof fresh);
-    return &moments->rounded->result;
+    const char *key = arena_printf(arena, "%p", layer->weight->data);
+    const Rounded *earlier = map_get(&moments->rounded, key);
+    for (const Rounded *r = earlier; r; r = r->next)
+        if (quant_equal(r->input, input))
+            return &r->result;
+    Rounded *fresh = NEW(arena, Rounded);
+    *fresh = (Rounded){quant_copy(arena, input),
+                       round_by_moments(arena, layer, input, moments, options), earlier};
+    map_put(arena, &moments->rounded, key, fresh);
+    return &fresh->result;
 }
 
-RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input, Moments *moments,
-                         const QuantizeOptions *options) {
+RoundedLayer round_layer(Arena *arena, const LayerMatrix *layer, const Quant *input,
+                         Moments *moments, const QuantizeOptions *options) {
     /* The mean of fewer patches than this adds more error than it takes away. */
     enum { LEAST_PATCHES = 8 };
     Work work;

@@ -6,8 +6,7 @@
 #include "passes/quantize/roles.h"
 
 bool weights_are_finite(const Tensor *weights);
-/* For a node that computes in float but is to read a weight from 8 bits: that operand. Else NULL.
- */
+/* The weight that a node is to read from 8 bits, although it computes in float; or NULL. */
 const Use *node_weights_to_round(const Node *n);
 /* Each to the nearest step. */
 Tensor round_weights(Arena *arena, const Tensor *weights);
@@ -20,7 +19,7 @@ typedef struct {
 /* Folds the input's scales into the weights. With moments, the rounding is that which changes the
  * layer's results least. The outcome does not depend on the threads, and asking for it again
  * with the same moments and scales only costs a copy. */
-RoundedLayer round_layer(Arena *arena, const Layer *layer, const Quant *input, Moments *moments,
-                         const QuantizeOptions *options);
+RoundedLayer round_layer(Arena *arena, const LayerMatrix *layer, const Quant *input,
+                         Moments *moments, const QuantizeOptions *options);
 
 #endif

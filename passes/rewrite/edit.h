@@ -17,6 +17,11 @@ int rewrite_nodes(Graph *g, const char *names, const Rewrite *rewrites, int coun
 
 /* A node with results, whose operands and results are all typed and not quantized. */
 bool node_is_plain(const Node *n);
+
+static inline bool node_is_layer(const Node *n) {
+    return n->op == OP_CONV || n->op == OP_LINEAR;
+}
+
 /* The node of `v` if it is a plain `op`, else NULL. Accepts NULL. */
 Node *made_by(const Value *v, Opcode op);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool layer_of(const Node *n, Layer *layer) {
-    if (!n || (n->op != OP_CONV && n->op != OP_LINEAR) || !node_is_plain(n))
+    if (!n || !node_is_layer(n) || !node_is_plain(n))
         return false;
     *layer = (Layer){n, *(const LayerAttrs *)n->attrs};
     memcpy(layer->in, n->in, sizeof layer->in);
@@ -21,8 +21,13 @@ const char *layer_not_only_making(const Value *v, Layer *layer) {
                             node_label(v->def));
     if (value_only_user(v))
         return NULL;
-    return arena_printf(arena, "the result of %s has %d readers", node_label(v->def),
-                        value_use_count(v));
+    /* Each reader may ask, so counting them all would be quadratic. */
+    enum { MANY = 100 };
+    int readers = 0;
+    for (const Use *use = v->uses; use && readers < MANY; use = use->next)
+        readers++;
+    return arena_printf(arena, "the result of %s has %d%s readers", node_label(v->def), readers,
+                        readers == MANY ? " or more" : "");
 }
 
 Value *layer_build(const Layer *layer) {

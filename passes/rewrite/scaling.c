@@ -109,11 +109,11 @@ static bool all_equal(const double *values, int64_t count, double value) {
     return true;
 }
 
-bool scaling_scales(const Scaling *s) {
+static bool scaling_scales(const Scaling *s) {
     return !all_equal(s->scale, s->channels, 1);
 }
 
-bool scaling_shifts(const Scaling *s) {
+static bool scaling_shifts(const Scaling *s) {
     return !all_equal(s->shift, s->channels, 0);
 }
 

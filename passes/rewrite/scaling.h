@@ -15,8 +15,6 @@ typedef struct {
 /* The longest run that starts with `first`: mul, div, add and sub with constants, and if asked
  * batch norm with stored statistics. False if there is none. */
 bool scaling_from(Node *first, bool with_batch_norm, Scaling *s);
-bool scaling_scales(const Scaling *s);
-bool scaling_shifts(const Scaling *s);
 /* Whether all channels are treated alike. */
 bool scaling_is_uniform(const Scaling *s);
 

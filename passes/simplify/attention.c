@@ -140,8 +140,7 @@ static Value *without_factor(Value *v, double *scale) {
     return build_moves(&moves, 0, x);
 }
 
-/* The last leading axis, or where batch and heads share it, the part of it that lies within a row.
- */
+/* The last leading axis, or where batch and heads share it, its part that lies within a row. */
 static int64_t count_heads(const Value *q) {
     const Type *t = &q->type;
     if (t->rank != 3)

@@ -15,12 +15,14 @@ static bool drop_whole_slice(Node *n) {
 }
 
 static bool merge_concats(Node *n) {
+    /* A chain is merged a link at a time, which would be quadratic without a bound. */
+    enum { MAX_PARTS = 256 };
     if (n->op != OP_CONCAT)
         return false;
     Values parts = {0};
     for (int i = 0; i < n->in_count; i++) {
         const Node *inner = made_by(n->in[i], OP_CONCAT);
-        bool merges = inner && value_only_user(n->in[i]) &&
+        bool merges = inner && inner->in_count < MAX_PARTS && value_only_user(n->in[i]) &&
                       attrs_equal(n->desc->attrs, n->attrs, inner->attrs);
         for (int k = 0; k < (merges ? inner->in_count : 1); k++)
             LIST_PUSH(n->graph->arena, &parts, merges ? inner->in[k] : n->in[i]);

@@ -1,6 +1,7 @@
 #include "codegen/executor.h"
 #include "codegen/schedule.h"
 #include "grammar/qir.h"
+#include "ir/ops/movement.h"
 #include "tests/support/kernel_check.h"
 
 #include <string.h>
@@ -35,6 +36,21 @@ TEST(a_layer_is_packed_for_its_weight_whatever_its_input_is_guessed_to_be) {
              "%y = linear %q, %w\n"
              "output %y\n");
     assert_kernels_match(t, (Tensor[]){random_tensor(t, ELEM_F32, INTS(5, 1))});
+}
+
+TEST(hundreds_of_results_may_be_live_at_once) {
+    Tensor x = random_tensor(t, ELEM_F32, INTS(20));
+    Value *sum = input_like(t, "x", &x), *terms[400];
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < COUNT(terms); i++) {
+            Value *wide = BUILD(t->g, OP_CONCAT, &(AxisAttrs){0}, sum, i ? terms[i - 1] : sum);
+            terms[i] = build_slice(t->g, wide, 0, dim_of(random_int(t, 0, 20)), dim_of(20));
+        }
+        for (int i = 0; i < COUNT(terms); i++)
+            sum = BUILD(t->g, OP_ADD, NULL, sum, terms[i * 7 % COUNT(terms)]);
+    }
+    build_output(t->g, "y", sum);
+    assert_kernels_match(t, &x);
 }
 
 static const char counted[] = "%x = input : f32[n]\n"
@@ -116,5 +132,6 @@ TEST(what_cannot_run_is_named) {
 
 TEST_MAIN(CASE(outputs_may_be_inputs_constants_and_each_other),
           CASE(a_layer_is_packed_for_its_weight_whatever_its_input_is_guessed_to_be),
-          CASE(one_count_may_bound_another), CASE(the_watch_sees_each_value_in_its_true_shape),
+          CASE(hundreds_of_results_may_be_live_at_once), CASE(one_count_may_bound_another),
+          CASE(the_watch_sees_each_value_in_its_true_shape),
           CASE(only_what_is_read_is_stored_and_scales_once), CASE(what_cannot_run_is_named))

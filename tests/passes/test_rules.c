@@ -1,7 +1,7 @@
 /* The rule language. The built-in rules are tested with their passes. */
 #include "grammar/qir.h"
 #include "ir/print.h"
-#include "passes/rules.h"
+#include "passes/rules/rules.h"
 #include "tests/support/test.h"
 
 static Graph *graph_of(Fixture *t, const char *lines) {

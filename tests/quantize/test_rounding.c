@@ -60,7 +60,7 @@ static double gain_from_moments(Fixture *t, int64_t channels, int64_t groups) {
     Moments **moments = moments_create(t->arena, t->g);
     moments_add(moments, x, (Observation){&seen, 1}, (Sampling){.runs = 1});
 
-    Layer layer;
+    LayerMatrix layer;
     assert_true(view_as_layer(n, &layer));
     const Quant fine = {1, (const float[]){1.0f / 64}, (const uint8_t[]){0}};
     Tensor exact = convolve(t, &unseen, &attrs, weight, (Tensor){0});

@@ -87,7 +87,7 @@ def attention_blocks(g: Graph, x: str) -> str:
 def fan_and_concat(g: Graph, x: str) -> str:
     x, branches = g.conv(x), []
     while g.has_room():
-        branches.append(g.op("Relu", g.norm(g.conv(x))))
+        branches.append(g.op("Relu", g.conv(g.norm(x))))
     return g.op("Concat", *branches, axis=2)
 
 

@@ -1,6 +1,6 @@
 /* Resolves the names in a rule and checks its types, so that applying it meets no surprises. */
 #include "ir/spelling.h"
-#include "passes/rule_set.h"
+#include "passes/rules/set.h"
 
 #include <string.h>
 

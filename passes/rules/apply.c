@@ -2,7 +2,7 @@
 #include "ir/build.h"
 #include "ir/journal.h"
 #include "ir/spelling.h"
-#include "passes/rule_set.h"
+#include "passes/rules/set.h"
 
 /* Rules that end need far fewer rewrites than this, and those that loop get here quickly. */
 enum { SPARE_REWRITES = 1000, REWRITES_PER_NODE = 32, RECENT_REWRITES = 64 };

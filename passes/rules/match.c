@@ -1,5 +1,5 @@
 /* Matches a pattern, going back over the orders of commutative operands until the guard holds. */
-#include "passes/rule_set.h"
+#include "passes/rules/set.h"
 
 /* Whether an operand other than the constant accounts for its extent `back` axes from the end. */
 static bool extent_comes_from_others(const Node *user, const Value *constant, int back) {

@@ -1,6 +1,6 @@
 /* The expressions of rewrite rules: guards, attribute values and computed constants. */
-#ifndef QCC_PASSES_RULE_FORMULA_H
-#define QCC_PASSES_RULE_FORMULA_H
+#ifndef QCC_PASSES_RULES_FORMULA_H
+#define QCC_PASSES_RULES_FORMULA_H
 
 #include "grammar/syntax.h"
 #include "ir/graph.h"

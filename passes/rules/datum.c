@@ -1,5 +1,5 @@
 /* The values that rule expressions compute with, and their way in and out of attributes. */
-#include "passes/rule_formula.h"
+#include "passes/rules/formula.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The functions and operators of rule expressions. Each is a row of the table below, and one of
  * the table in docs/rules.md. */
-#include "ir/build.h"
-#include "passes/rule_formula.h"
+#include "passes/rewrite/edit.h"
+#include "passes/rules/formula.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,10 +22,7 @@ FUNCTION(same_shape) {
 
 FUNCTION(broadcasts_to) {
     const Type *a = &in[0].value->type, *b = &in[1].value->type;
-    bool fits = a->rank != RANK_UNKNOWN && a->rank <= b->rank;
-    for (int i = 0; fits && i < a->rank; i++)
-        fits = dim_is(a->dim[i], 1) || dim_equal(a->dim[i], b->dim[b->rank - a->rank + i]);
-    return datum_bool(fits);
+    return datum_bool(a->rank != RANK_UNKNOWN && broadcasts_plainly(a, b));
 }
 
 FUNCTION(one_use) {

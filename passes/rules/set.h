@@ -1,10 +1,10 @@
-/* Rules with their names resolved, as rule_resolve.c makes them and rule_apply.c runs them. */
-#ifndef QCC_PASSES_RULE_SET_H
-#define QCC_PASSES_RULE_SET_H
+/* Rules with their names resolved, as resolve.c makes them and apply.c runs them. */
+#ifndef QCC_PASSES_RULES_SET_H
+#define QCC_PASSES_RULES_SET_H
 
 #include "grammar/rule_syntax.h"
-#include "passes/rule_formula.h"
-#include "passes/rules.h"
+#include "passes/rules/formula.h"
+#include "passes/rules/rules.h"
 
 /* Matching tries both orders of each commutative node, so their number is bounded too. */
 enum { RULE_MAX_TERMS = 128, RULE_MAX_VARIABLES = 128, RULE_MAX_COMMUTATIVE = 16 };

@@ -1,6 +1,6 @@
 /* Local rewrites, written in the rule language that docs/rules.md describes. */
-#ifndef QCC_PASSES_RULES_H
-#define QCC_PASSES_RULES_H
+#ifndef QCC_PASSES_RULES_RULES_H
+#define QCC_PASSES_RULES_RULES_H
 
 #include "ir/graph.h"
 
@@ -11,8 +11,7 @@ const RuleSet *rules_parse(Arena *arena, const char *file_name, const char *sour
 /* passes/rules/NAME.rules, which the build puts in the binary. */
 const RuleSet *rules_builtin(Arena *arena, const char *name, Diag *diag);
 
-/* Rewrites until no rule matches, and adds the number of rewrites to *rewrites unless it is NULL.
- */
+/* Rewrites until no rule matches, and adds the number of rewrites to `rewrites`, unless NULL. */
 bool rules_apply(Graph *g, const RuleSet *rules, int *rewrites);
 
 #endif

@@ -1,5 +1,6 @@
+/* From the text of a rules file to a RuleSet. */
 #include "ir/map.h"
-#include "passes/rule_set.h"
+#include "passes/rules/set.h"
 
 #include <string.h>
 

@@ -41,6 +41,14 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
+# Counters in the inner loops would slow every model tenfold. The emulated runtime counts the
+# same sources.
+if(QCC_COVERAGE AND TARGET qcc-runtime-emulated)
+  foreach(isa avx2 avx_vnni avx512_vnni)
+    target_compile_options(qcc-runtime-${isa} PRIVATE -fno-profile-arcs -fno-test-coverage)
+  endforeach()
+endif()
+
 # Runs many small models in one process, for the importers' Python tests.
 add_executable(run-models import/run_models.c)
 set_target_properties(run-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

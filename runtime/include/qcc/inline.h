@@ -12,6 +12,11 @@
 #define QCC_UNROLL(rounds) QCC_PRAGMA(GCC unroll rounds)
 #endif
 
+/* Builds that only test would spend half their compile time on the kernels' many copies. */
+#ifdef QCC_FEW_COPIES
+#define QCC_INLINE QCC_COMMON
+#else
 #define QCC_INLINE QCC_COMMON __attribute__((always_inline))
+#endif
 
 #endif

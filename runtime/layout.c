@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+/* Kernels load whole vectors and discard the lanes past their data, which another thread of the run
+ * may be writing. That is harmless, but ThreadSanitizer would report it, so there buffers lie apart
+ * and rows that end within a vector are not overwritten. */
+#ifdef __SANITIZE_THREAD__
+enum { GAP = QCC_ALIGNMENT, WHOLE_LANES = 16 };
+#else
+enum { GAP = 0, WHOLE_LANES = 1 };
+#endif
+
 typedef struct {
     QccLayout *layout;
     const QccProgram *program;
@@ -58,9 +67,17 @@ static bool same_size(const Planner *p, int left, int right) {
     return bound_bytes(p, left) == bound_bytes(p, right);
 }
 
+/* Floats are read exactly. */
+static bool has_whole_rows(const Planner *p, const QccTensorDesc *t) {
+    return !t->scales || !t->rank ||
+           qcc_extent(p->extents, t->shape[t->rank - 1]).value % WHOLE_LANES == 0;
+}
+
 /* Every operand in the buffer has to allow it: a layer's residual may also be its input. */
 static bool can_overwrite(const Planner *p, int index, const QccBuffer *b) {
     const QccStep *step = &p->program->steps[index];
+    if (!has_whole_rows(p, &p->program->tensors[step->out[0]]))
+        return false;
     for (int i = 0; i < step->in_count; i++)
         if (step->in[i] != QCC_OMITTED && buffer_of(p, step->in[i]) == b &&
             !(qcc_has_operand(step->kernel->in_place, i) &&
@@ -117,7 +134,7 @@ typedef struct {
 } Sweep;
 
 static size_t end_of(const QccBuffer *b) {
-    return b->offset + qcc_align(b->size);
+    return b->offset + qcc_align(b->size) + GAP;
 }
 
 static void retire(Sweep *s, int step) {
@@ -171,7 +188,7 @@ static size_t place_buffers(QccLayout *layout, bool warm) {
         if (b->home != QCC_IN_ARENA || !b->size)
             continue;
         retire(&s, b->first);
-        b->offset = warm ? warm_fit(&s, b->size) : first_fit(&s, 0, b->size);
+        b->offset = warm ? warm_fit(&s, b->size + GAP) : first_fit(&s, 0, b->size + GAP);
         s.top = end_of(b) > s.top ? end_of(b) : s.top;
         int at = s.live_count++;
         for (; at > 0 && s.buffers[s.live[at - 1]].offset > b->offset; at--)

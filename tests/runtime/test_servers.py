@@ -34,18 +34,20 @@ def model_text():
     same = "pad_before = [1, 1], pad_after = [1, 1]"
     return f"""qir 1
         %image = input : f32[batch, h, w, 1]
-        {weight("w_stem", 32, 3, 3, 1)}
-        {weight("w_block", 32, 3, 3, 32)}
-        {weight("w_each", 32, 3, 3, 1)}
-        {weight("w_head", 14, 1, 1, 64)}
+        {weight("w_stem", 31, 3, 3, 1)}
+        {weight("w_block", 31, 3, 3, 31)}
+        {weight("w_each", 31, 3, 3, 1)}
+        {weight("w_sum", 31, 1, 1, 31)}
+        {weight("w_head", 14, 1, 1, 62)}
         %stem = conv %image, %w_stem {{{same}, act = relu}}
         %block = conv %stem, %w_block, none, %stem {{{same}, act = relu}}
-        %each = conv %block, %w_each {{{same}, groups = 32, act = relu}}
-        %joined = concat %each, %stem {{axis = 3}}
+        %each = conv %block, %w_each {{{same}, groups = 31, act = relu}}
+        %sum = conv %each, %w_sum, none, %stem
+        %joined = concat %each, %sum {{axis = 3}}
         %pooled = max_pool %joined {{kernel = [2, 2], strides = [2, 2]}}
-        %grid = resize %pooled {{shape = [batch, 3, div(w, 2), 64], mode = linear}}
+        %grid = resize %pooled {{shape = [batch, 3, div(w, 2), 62], mode = linear}}
         %head = conv %grid, %w_head
-        %size = const {{value = i32[1, 2] [480, 640]}}
+        %size = const {{value = i32[1, 2] [480, 620]}}
         %sizes = expand %size {{shape = [batch, 2]}}
         %boxes, %scores = yolo_box %head, %sizes {{anchors = [10, 13, 30, 23], stride = 8,
             centre_scale = 1}}
@@ -54,13 +56,13 @@ def model_text():
         %best, %places = top_k %rows {{axis = 1, k = 2}}
         output %best
 
-        {"".join(weight(f"w_{name}", 16, 64) + chr(10) for name in "qkv")}
+        {"".join(weight(f"w_{name}", 16, 62) + chr(10) for name in "qkv")}
         {weight("w_gates", 128, 16)}
         {weight("w_lstm", 128, 16)}
         {weight("w_updates", 48, 32)}
         {weight("w_gru", 48, 16)}
         {weight("w_key", 16, 16)}
-        %tokens = reshape %grid {{shape = [batch, 3*div(w, 2), 64]}}
+        %tokens = reshape %grid {{shape = [batch, 3*div(w, 2), 62]}}
         %q = linear %tokens, %w_q
         %k = linear %tokens, %w_k
         %v = linear %tokens, %w_v

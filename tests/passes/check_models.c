@@ -252,7 +252,7 @@ static bool check_bundle(Case *c, const Bundle *bundle, void *library) {
     QccError error;
     c->stage = bundle->name;
     bool ok = (qcc_model_load(program, weights, &model, &error) == QCC_OK &&
-               qcc_instance_create(model, 1, &instance, &error) == QCC_OK) ||
+               qcc_instance_create(model, 2, &instance, &error) == QCC_OK) ||
               diag_error(&c->diag, "%s", error.message);
     for (int feed = 0; ok && feed < FEEDS; feed++)
         ok = run_feed(c, instance, c->in[feed], bundle->out[feed]);

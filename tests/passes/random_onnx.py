@@ -6,12 +6,15 @@ nearly equal numbers does.
 """
 
 import random
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
+
+from harness import sqnr_db
 
 OPSETS = (11, 13, 14, 17, 18, 19, 20, 21, 22, 23)
 MOST_ELEMENTS = 2500
@@ -20,6 +23,10 @@ FINE_NOISE, MOST_DRIFT, COARSE_NOISE = 3e-6, 1e-4, 1e-2
 # A tensor's runs: two feeds, which differ in their free extents; both with fine noise added to the
 # operands of each step; both with it subtracted; and the first with noise like that of INT8.
 FEEDS, COARSE = 2, 6
+STEADY_DB = 25
+THRESHOLDS = re.compile(
+    "Arg|Cast|Ceil|Floor|Greater|Hardmax|Less|Mod|Quantize|Round|Shrink|Sign|Thresholded|TopK"
+)
 NOISE = np.random.default_rng(0).choice(np.float32([-1, 1]), 2 * MOST_ELEMENTS)
 
 OPTIONS = onnxruntime.SessionOptions()
@@ -29,16 +36,11 @@ OPTIONS.enable_cpu_mem_arena = False
 OPTIONS.log_severity_level = 4
 
 
-def session_of(model):
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), OPTIONS, ["CPUExecutionProvider"], enable_fallback=False
-    )
-
-
 @dataclass(eq=False)
 class Tensor:
     name: str
     runs: list[np.ndarray]
+    jumps: bool = False  # it follows a threshold, which the least error may cross
     is_read: bool = False
 
     def __post_init__(self):
@@ -52,6 +54,10 @@ class Tensor:
         return helper.make_tensor_value_info(
             self.name, helper.np_dtype_to_tensor_dtype(self.runs[0].dtype), shape
         )
+
+    def is_steady(self):
+        """Whether INT8 can be held to it: noise of that size leaves it much as it is."""
+        return not self.jumps and sqnr_db(self.runs[0], self.runs[COARSE]) >= STEADY_DB
 
     def is_usable(self):
         if any(not 0 < run.size <= MOST_ELEMENTS for run in self.runs):
@@ -191,7 +197,9 @@ class Builder(random.Random):
         feeds = {name: self.noisy_runs(x) for name, x in self.operands.items()}
         model = self.model(nodes, inputs, [helper.make_empty_tensor_value_info(result)])
         try:
-            session = session_of(model)
+            session = onnxruntime.InferenceSession(
+                model.SerializeToString(), OPTIONS, ["CPUExecutionProvider"], enable_fallback=False
+            )
             runs = [
                 session.run(None, {name: runs[i] for name, runs in feeds.items()})[0]
                 for i in range(COARSE + 1)
@@ -210,7 +218,9 @@ class Builder(random.Random):
         except Unfit:
             del self.nodes[first:]
             return None
+        y.jumps = any(THRESHOLDS.match(node.op_type) for node in self.nodes[first:])
         for operand in self.operands.values():
+            y.jumps |= operand.jumps
             operand.is_read = True
         self.tensors.append(y)
         return y

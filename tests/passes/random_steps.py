@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from onnx import TensorProto
-from random_onnx import Builder, need
+from random_onnx import MOST_ELEMENTS, Builder, need
 
 CHANNELS = (1, 2, 3, 4, 4, 5, 6, 8, 8, 12, 16, 17, 32)
 
@@ -45,12 +45,25 @@ def filters(b, x):
     return groups, inputs, b.pick(inputs, b.choice(CHANNELS) if groups == 1 else b.randint(1, 3))
 
 
+def parameter(b, x, shape, fan_in=1):
+    """A weight; now and then one that only a run can tell, or a quantized one."""
+    form = b.randrange(20)
+    if form == 0:
+        gain = b.op("Cos", b.op("ReduceMean", x, keepdims=0))
+        return b.op("Mul", b.weight(shape, fan_in), gain)
+    if form == 1 and math.prod(shape) <= MOST_ELEMENTS:
+        whole = b.numpy.integers(-127, 128, shape, np.int8)
+        return b.op("DequantizeLinear", whole, 0.01 / fan_in**0.5)
+    return b.weight(shape, fan_in)
+
+
 def conv(b, x):
     attributes = window(b, x)
     groups, inputs, outputs = filters(b, x)
     kernel = attributes["kernel_shape"]
-    w = b.weight([groups * outputs, inputs, *kernel], inputs * math.prod(kernel))
-    return b.op("Conv", x, w, maybe(b, b.weight([groups * outputs])), group=groups, **attributes)
+    w = parameter(b, x, [groups * outputs, inputs, *kernel], inputs * math.prod(kernel))
+    bias = maybe(b, parameter(b, x, [groups * outputs]))
+    return b.op("Conv", x, w, bias, group=groups, **attributes)
 
 
 def pointwise(b, x):
@@ -77,6 +90,11 @@ def pool(b, x):
     attributes = window(b, x)
     if "auto_pad" not in attributes:
         attributes["ceil_mode"] = b.chance(0.3)
+    if not attributes.get("ceil_mode") and "SAME" not in attributes.get("auto_pad", ""):
+        # ONNX Runtime rounds a negative size up, and so pools where ONNX defines no result.
+        pads = np.reshape(attributes.get("pads") or [0] * 2 * (x.rank - 2), [2, -1]).sum(0)
+        spans = np.subtract(attributes["kernel_shape"], 1) * (attributes.get("dilations") or 1)
+        need(np.all(np.min(x.extents[2:], 1) + pads > spans))
     kind = b.pick("MaxPool", "MaxPool", "AveragePool", "AveragePool", "LpPool")
     own = {"AveragePool": {"count_include_pad": b.chance(0.5)}, "LpPool": {"p": b.randint(1, 3)}}
     return b.op(kind, x, **attributes, **own.get(kind, {}))
@@ -90,8 +108,8 @@ def global_pool(b, x):
 
 
 def project(b, x, inputs, outputs):
-    y = b.op("MatMul", x, b.weight([inputs, outputs], inputs))
-    return b.either_way("Add", y, b.weight([outputs])) if b.chance(0.6) else y
+    y = b.op("MatMul", x, parameter(b, x, [inputs, outputs], inputs))
+    return b.either_way("Add", y, parameter(b, x, [outputs])) if b.chance(0.6) else y
 
 
 def dense(b, x):
@@ -155,7 +173,14 @@ def attention(b, x):
         for t, perm in ((q, [0, 2, 1, 3]), (k, [0, 2, 3, 1]), (v, [0, 2, 1, 3]))
     )
     q, k = (b.either_way("Mul", t, b.pick(0.6, 0.6, -0.6)) if b.chance(0.3) else t for t in (q, k))
-    scores = b.op("MatMul", q, k)
+    rows, keys = b.extent(x, 1), b.extent(memory, 1)
+    if b.chance(0.7):
+        scores = b.op("MatMul", q, k)
+    else:  # as PyTorch's own layer has it, with batch and heads in one axis
+        scores = b.op("MatMul", b.reshape(q, -1, rows, depth), b.reshape(k, -1, depth, keys))
+        scores = b.reshape(scores, -1, heads, rows, keys)
+    if b.chance(0.3):
+        mask = b.reshape(b.op("Gather", memory, 0, axis=2), 0, 1, 1, -1)
     for form in b.sample(range(4), b.randint(0, 3)):
         if form == 0:
             scores = b.op("Div", scores, depth**0.5)
@@ -166,7 +191,10 @@ def attention(b, x):
         else:
             hidden = b.op("Greater", mask, 0.8)
             scores = b.op("Where", hidden, b.pick(-1e4, -1e9, -3e38, -math.inf, -2.0), scores)
-    mixed = b.op("MatMul", b.op("Softmax", scores, axis=b.pick(-1, 3, 3, 2)), v)
+    shares = b.op("Softmax", scores, axis=b.pick(-1, 3, 3, 2))
+    if b.chance(0.2):
+        shares = b.op("Where", b.op("IsNaN", shares), 0.0, shares)
+    mixed = b.op("MatMul", shares, v)
     return b.reshape(b.op("Transpose", mixed, perm=[0, 2, 1, 3]), 0, 0, b.pick(-1, heads * depth))
 
 
@@ -174,6 +202,9 @@ def rounded(b, x):
     """As a model that is already quantized has it."""
     scale, zero = x.peak / b.pick(20, 127), b.pick(np.uint8(128), np.uint8(0), np.int8(-3))
     x8 = b.op("DequantizeLinear", b.op("QuantizeLinear", x, scale, zero), scale, zero)
+    if x.rank == 4 and x.shape[1] and b.chance(0.5):
+        w = b.numpy.integers(-127, 128, [4, x.shape[1], 3, 1], np.int8)
+        return b.op("Conv", x8, b.op("DequantizeLinear", w, 0.002), pads=[1, 0, 1, 0])
     if not x.rank or not x.shape[-1] or b.chance(0.3):
         return x8
     w = b.numpy.integers(-127, 128, [x.shape[-1], 4], np.int8)
@@ -187,6 +218,8 @@ def rounded(b, x):
 def batch_norm(b, x):
     need(x.rank >= 2)
     constants = [b.weight([x.shape[1]], positive=i == 3) for i in range(4)]
+    if b.opset >= 14 and b.chance(0.05):
+        return b.op("BatchNormalization", x, *constants, results=3, training_mode=1)[0]
     return b.op("BatchNormalization", x, *constants, epsilon=b.pick(None, 1e-3, 0.5))
 
 
@@ -629,9 +662,10 @@ PHRASES = [
     (transpose, pad, select, transpose),
     (reshape, transpose, reshape, transpose, dense),
     (crop, crop, gather),
+    (activation, rounded, pool, rounded, residual),
     (repeat, combine, product),
 ]
-RARE = [recurrent, rounded, other_norm, condition, whole_numbers, ranking, counted, scatter]
+RARE = [recurrent, other_norm, condition, whole_numbers, ranking, counted, scatter]
 STEPS = list(dict.fromkeys([*sum(PHRASES, ()), *RARE, positions, grid_sample]))
 
 

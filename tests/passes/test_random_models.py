@@ -1,17 +1,17 @@
 """Random ONNX models against ONNX Runtime. check_models.c says what is checked on each."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
 from collections import Counter
 
-import numpy as np
 import pytest
-from random_onnx import COARSE, FEEDS, session_of
+from random_onnx import FEEDS
 from random_steps import STEPS, random_model
 
-from harness import BUILD, TIMEOUT_SECONDS, save_inputs, sqnr_db
+from harness import BUILD, TIMEOUT_SECONDS, save_inputs
 
 BATCH = 50
 # Batches take turns with the kernels.
@@ -21,83 +21,84 @@ KERNELS = [
     {"QCC_PROVIDER": "own", "QCC_ISA": "portable"},
     {"QCC_PROVIDER": "onednn"},
 ]
-# INT8 must come this near to an output that noise of its size leaves that near.
-INT8_DB, STEADY_DB = 10, 25
+LEAST_INT8_DB, UNCHANGED_DB = 15, 80
+# Of two free extents, only the second may be 1: see docs/limits.md.
+KNOWN_LIMIT = re.compile(r"import(, as \.qir)?: .* a broadcast extent is \d+, but must be 1$")
 
 
-def write_case(folder, seed, tally):
-    """Returns whether each output is steady enough to judge INT8 by."""
-    builder, steps = random_model(seed)
-    model, outputs = builder.finish()
-    session = session_of(model)
-    for feed in range(FEEDS):
-        inputs = {x.name: x.runs[feed] for x, _ in builder.inputs}
-        results = zip(outputs, session.run(None, inputs), strict=True)
-        save_inputs(folder / f"in{feed}", inputs)
-        save_inputs(folder / f"out{feed}", {y.name: result for y, result in results})
-    (folder / "model.onnx").write_bytes(model.SerializeToString())
-    tally["steps"].update(steps)
-    tally["operators"].update(node.op_type for node in model.graph.node)
-    return [
-        y.is_float
-        and y.runs[0].shape == y.runs[COARSE].shape
-        and sqnr_db(y.runs[0], y.runs[COARSE]) >= STEADY_DB
-        for y in outputs
-    ]
+class Survey:
+    """Only the folders of faulty models are kept."""
 
+    def __init__(self, folder):
+        self.folder = folder
+        self.steps, self.operators = set(), Counter()
+        self.refused, self.faults, self.int8_db = 0, [], []
 
-def check_batch(folder, seeds, tally, ratios):
-    """Returns the faults, and keeps only their folders."""
-    steady = {str(seed): write_case(folder / str(seed), seed, tally) for seed in seeds}
-    done = subprocess.run(
-        [BUILD / "tests" / "check-models", *steady],
-        capture_output=True,
-        text=True,
-        cwd=folder,
-        env=os.environ | KERNELS[seeds[0] // BATCH % len(KERNELS)],
-        timeout=TIMEOUT_SECONDS,
-    )
-    if done.returncode:
-        return [f"check-models died with {done.returncode}: {done.stderr[-500:]}"]
-    faults = []
-    for line, seed in zip(done.stdout.splitlines(), steady, strict=True):
+    def write(self, seed):
+        """Returns whether each output is steady."""
+        folder, (builder, steps) = self.folder / str(seed), random_model(seed)
+        model, outputs = builder.finish()
+        for feed in range(FEEDS):
+            save_inputs(folder / f"in{feed}", {x.name: x.runs[feed] for x, _ in builder.inputs})
+            save_inputs(folder / f"out{feed}", {y.name: y.runs[feed] for y in outputs})
+        (folder / "model.onnx").write_bytes(model.SerializeToString())
+        self.steps.update(steps)
+        self.operators.update(node.op_type for node in model.graph.node)
+        return [y.is_steady() for y in outputs]
+
+    def passes(self, line, steady):
         verdict, *words = line.split()
-        judged = np.float64(words)[steady[seed]] if verdict == "ok" else []
-        ratios.extend(judged)
-        refused = verdict == "import:" and "a broadcast extent is" in line  # docs/limits.md
-        tally["verdicts"]["refused"] += refused
-        if refused or (verdict == "ok" and all(judged >= INT8_DB)):
-            shutil.rmtree(folder / seed)
-        else:
-            faults.append(f"{folder / seed}: {f'INT8 gives {judged} dB' if len(judged) else line}")
-    return faults
+        if verdict != "ok":
+            self.refused += bool(KNOWN_LIMIT.match(line))
+            return KNOWN_LIMIT.match(line)
+        judged = [float(word) for word, counts in zip(words, steady, strict=True) if counts]
+        self.int8_db += [db for db in judged if db < UNCHANGED_DB]
+        return all(db >= LEAST_INT8_DB for db in judged)
 
+    def check_batch(self, seeds):
+        steady = {str(seed): self.write(seed) for seed in seeds}
+        done = subprocess.run(
+            [BUILD / "tests" / "check-models", *steady],
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=os.environ | KERNELS[seeds[0] // BATCH % len(KERNELS)],
+            timeout=TIMEOUT_SECONDS,
+        )
+        if done.returncode:
+            self.faults.append(f"check-models died with {done.returncode}: {done.stderr[-500:]}")
+            return
+        for line, seed in zip(done.stdout.splitlines(), steady, strict=True):
+            if self.passes(line, steady[seed]):
+                shutil.rmtree(self.folder / seed)
+            else:
+                self.faults.append(f"{self.folder / seed}: {line}")
 
-def check_seeds(folder, seeds):
-    tally, ratios, faults = (
-        {"steps": Counter(), "operators": Counter(), "verdicts": Counter()},
-        [],
-        [],
-    )
-    for start in range(0, len(seeds), BATCH):
-        faults += check_batch(folder, seeds[start : start + BATCH], tally, ratios)
-    rounded = [ratio for ratio in ratios if ratio < 80]
-    print(
-        f"{len(seeds)} models, {tally['operators'].total()} nodes of {len(tally['operators'])} "
-        f"operators, {tally['verdicts']['refused']} refused, {len(faults)} faults; "
-        f"{len(rounded)} outputs that INT8 changes: "
-        f"median {statistics.median(rounded):.1f} dB, least {min(rounded):.1f} dB"
-    )
-    if faults:
-        pytest.fail("\n".join(faults), pytrace=False)
-    return set(tally["steps"])
+    def check(self, seeds):
+        for start in range(0, len(seeds), BATCH):
+            self.check_batch(seeds[start : start + BATCH])
+        print(
+            f"{len(seeds)} models, {self.operators.total()} nodes of {len(self.operators)} "
+            f"operators, {self.refused} refused, {len(self.faults)} faults"
+        )
+        if self.int8_db:
+            print(
+                f"{len(self.int8_db)} steady outputs that INT8 changes: median "
+                f"{statistics.median(self.int8_db):.1f} dB, least {min(self.int8_db):.1f} dB"
+            )
+        if self.faults:
+            pytest.fail("\n".join(self.faults), pytrace=False)
 
 
 def test_a_few_random_models(tmp_path):
-    check_seeds(tmp_path, range(2 * BATCH))
+    survey = Survey(tmp_path)
+    survey.check(range(2 * BATCH))
+    assert len(survey.steps) > 0.8 * len(STEPS)
+    assert statistics.median(survey.int8_db) > 35
 
 
 @pytest.mark.long
 def test_many_random_models(tmp_path):
-    first, end = map(int, os.environ.get("QCC_SEEDS", "0:10000").split(":"))
-    assert check_seeds(tmp_path, range(first, end)) == set(STEPS)
+    survey = Survey(tmp_path)
+    survey.check(range(*map(int, os.environ.get("QCC_SEEDS", "0:10000").split(":"))))
+    assert not {step.__name__ for step in set(STEPS) - survey.steps}, "always dropped"

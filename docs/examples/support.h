@@ -13,7 +13,7 @@ typedef struct {
     int height, width;
 } Photo;
 
-/* JPEG or PNG. */
+/* JPEG or PNG. Unlike qcc, it ignores an EXIF orientation. */
 Photo photo_read(const char *path);
 void photo_write_png(const Photo *photo, const char *path);
 

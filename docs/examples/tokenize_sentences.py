@@ -28,7 +28,7 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(str(args.tokenizer))
     tokenizer.enable_truncation(args.max_length)
     tokenizer.enable_padding(pad_id=(tokenizer.padding or {}).get("pad_id", 0))
-    lines = [line for line in args.sentences.read_text("utf-8").splitlines() if line.strip()]
+    lines = [line for line in args.sentences.read_text("utf-8-sig").splitlines() if line.strip()]
     args.folder.mkdir(parents=True, exist_ok=True)
     for first in range(0, len(lines), args.batch):
         batch = tokenizer.encode_batch(lines[first : first + args.batch])

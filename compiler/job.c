@@ -63,7 +63,9 @@ static bool open_samples(Job *job, DataOptions options, Diag *diag) {
     bool ok = samples_open(job->arena, samples, options, job->graph, diag) &&
               samples_read(samples, PART_TUNING, 0, arena, &feed, diag);
     job->saw_photos = ok && feed.placements && !samples->is_random;
-    job->typical = samples_typical(job->arena, &samples->inputs, ok ? &feed : NULL);
+    job->typical = samples_symbols(job->arena, &samples->inputs, ok ? &feed : NULL, 1);
+    if (ok)
+        job->fed = samples_symbols(job->arena, &samples->inputs, &feed, feed.rows);
     arena_free(arena);
     return ok;
 }
@@ -72,7 +74,7 @@ static bool open_calibration_data(Job *job) {
     const CompileOptions *options = job->options;
     return (!options->calibration.path && !options->statistics) ||
            (open_samples(job, options->calibration, job->diag) &&
-            footprint_check(job->graph, &job->typical));
+            footprint_check(job->graph, &job->typical, &job->fed));
 }
 
 void job_guess_typical_shapes(Job *job) {

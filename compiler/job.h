@@ -17,8 +17,8 @@ typedef struct {
     Calibration calibration;
     QuantizeOptions quantize;
     Precision precision;
-    DimBindings typical;
-    bool keeps_scales; /* the model is already quantized */
+    DimBindings typical, fed; /* the symbols for one sample, and for the first feed */
+    bool keeps_scales;        /* the model is already quantized */
     bool saw_photos, stopped;
 } Job;
 

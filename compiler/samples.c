@@ -218,19 +218,20 @@ bool samples_plays(const Samples *samples, int64_t index, Part part) {
     return !samples->sets_aside || feed_indices_find(&samples->parts[PART_CHECK], index) < 0;
 }
 
-DimBindings samples_typical(Arena *arena, const Ports *inputs, const Feed *feed) {
-    DimBindings typical = {0};
+DimBindings samples_symbols(Arena *arena, const Ports *inputs, const Feed *feed, int batch) {
+    DimBindings symbols = {0};
     /* Later axes first: a symbol that is also used there is no batch size. */
     for (int axis = MAX_RANK - 1; axis >= 0; axis--)
         for (int i = 0; i < inputs->count; i++) {
             const Type *t = &inputs->items[i].type;
             const DimAtom *symbol =
-                axis < t->rank ? dim_as_atom(dim_substitute(arena, t->dim[axis], &typical)) : NULL;
+                axis < t->rank ? dim_as_atom(dim_substitute(arena, t->dim[axis], &symbols)) : NULL;
             if (!symbol)
                 continue;
             int64_t extent = feed ? feed->tensors[i].shape[axis] : 1;
             bool is_batch = feed && axis == 0 && extent == feed->rows;
-            LIST_PUSH(arena, &typical, (DimBinding){symbol->name, dim_of(is_batch ? 1 : extent)});
+            LIST_PUSH(arena, &symbols,
+                      (DimBinding){symbol->name, dim_of(is_batch ? batch : extent)});
         }
-    return typical;
+    return symbols;
 }

@@ -51,7 +51,7 @@ FeedIndices samples_kept(Arena *arena, const Samples *samples, Shard shard);
 /* Fills in what concerns the data, which must have been given. */
 bool samples_describe(const Samples *samples, StatisticsOrigin *origin, Diag *diag);
 
-/* The symbols' values in a feed, but a batch size of 1. Without a feed they are all 1. */
-DimBindings samples_typical(Arena *arena, const Ports *inputs, const Feed *feed);
+/* The symbols' values in a feed, but with this batch size. Without a feed they are all 1. */
+DimBindings samples_symbols(Arena *arena, const Ports *inputs, const Feed *feed, int batch);
 
 #endif

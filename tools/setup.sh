@@ -8,11 +8,11 @@ packages=(gcc libc6-dev make cmake ninja-build pkg-config flex bison protobuf-c-
     libyaml-dev libdnnl-dev)
 for group in "$@"; do
     case $group in
-    python) packages+=(python3 python3-venv ca-certificates) ;;
+    python) packages+=(python3 python3-venv ca-certificates time) ;;
     test)
         packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
         packages+=(g++ libcmocka-dev libsimde-dev openmpi-bin)
-        packages+=(dpkg-dev file git groff-base time zsh)
+        packages+=(dpkg-dev file git groff-base zsh)
         ;;
     fuzz) packages+=(clang libclang-rt-dev libomp-dev) ;;
     lint) packages+=(git clang-tidy libomp-dev shellcheck) ;;

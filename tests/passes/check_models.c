@@ -104,7 +104,7 @@ static bool check_evaluation(Case *c, const Graph *g, int feed) {
 
 /* The feeds take turns, since the evaluator is slow. */
 static bool check_passes(Case *c, const Graph *imported, bool shuffled) {
-    uint64_t random = (uint64_t)atoll(c->seed);
+    uint64_t random = strtoull(c->seed, NULL, 10);
     Graph *g = graph_copy(c->arena, imported);
     PassRunner *runner = pass_runner_start(g, NULL, NULL);
     int count = 0;

@@ -27,7 +27,7 @@ STEADY_DB = 25
 THRESHOLDS = re.compile(
     "Arg|Cast|Ceil|Floor|Greater|Hardmax|Less|Mod|Quantize|Round|Shrink|Sign|Thresholded|TopK"
 )
-NOISE = np.random.default_rng(0).choice(np.float32([-1, 1]), 2 * MOST_ELEMENTS)
+NOISE = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), 2 * MOST_ELEMENTS)
 
 OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

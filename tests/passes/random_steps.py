@@ -90,7 +90,10 @@ def pool(b, x):
     attributes = window(b, x)
     if "auto_pad" not in attributes:
         attributes["ceil_mode"] = b.chance(0.3)
-    if not attributes.get("ceil_mode") and "SAME" not in attributes.get("auto_pad", ""):
+    if "SAME" in attributes.get("auto_pad", ""):
+        # With a wider stride, ONNX Runtime crops the image or fails, depending on the pool.
+        need(np.all(np.subtract(attributes["strides"] or 1, attributes["kernel_shape"]) < 2))
+    elif not attributes.get("ceil_mode"):
         # ONNX Runtime rounds a negative size up, and so pools where ONNX defines no result.
         pads = np.reshape(attributes.get("pads") or [0] * 2 * (x.rank - 2), [2, -1]).sum(0)
         spans = np.subtract(attributes["kernel_shape"], 1) * (attributes.get("dilations") or 1)

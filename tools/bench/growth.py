@@ -13,7 +13,7 @@ from bench.results import markdown
 
 SIZES = (5_000, 50_000)
 CHANNELS, SAMPLES = 4, 16
-IMAGE = ["N", CHANNELS, 2, 2]
+PIXELS = (CHANNELS, 2, 2)
 
 
 class Graph:
@@ -48,7 +48,7 @@ class Graph:
         return self.op("BatchNormalization", x, *(self.weight(CHANNELS, low=0.2) for _ in range(4)))
 
     def save(self, path: Path, y: str) -> None:
-        ports = [helper.make_tensor_value_info("x", TensorProto.FLOAT, IMAGE)]
+        ports = [helper.make_tensor_value_info("x", TensorProto.FLOAT, ["N", *PIXELS])]
         results = [helper.make_tensor_value_info(y, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self.nodes, "growth", ports, results, self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
@@ -133,7 +133,7 @@ def measure(title: str, flags: tuple[str, ...]) -> dict[str, Any]:
         for size in SIZES:
             g = Graph(size)
             g.save(folder / "model.onnx", SHAPES[title](g, "x"))
-            np.save(folder / "x.npy", g.random.normal(size=[SAMPLES, *IMAGE[1:]]))
+            np.save(folder / "x.npy", g.random.normal(size=(SAMPLES, *PIXELS)))
             for precision in ("f32", "int8"):
                 data = ("--calib", folder / "x.npy") if precision == "int8" else ()
                 row[precision].append(
@@ -155,6 +155,7 @@ def table(rows: list[dict[str, Any]]) -> str:
         for unit, key, digits in (("seconds", "cpu_seconds", 2), ("MB", "peak_mb", 0))
     }
     lines = [
-        [row["graph"], *(cell(row[p], *rest) for p, *rest in columns.values())] for row in rows
+        [row["graph"], *(cell(row[p], key, digits) for p, key, digits in columns.values())]
+        for row in rows
     ]
     return markdown([f"{SIZES[0]:,} and {SIZES[1]:,} nodes", *columns], lines)

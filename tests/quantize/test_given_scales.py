@@ -86,8 +86,9 @@ def test_convolutions(qcc, tmp_path, build, form, activations, channels, extra):
 def test_encoder(qcc, tmp_path, form):
     model, net = encoder(tmp_path)
     feed = {"x": net.normal(4, 9, 32), "mask": -abs(net.normal(4, 1, 1, 9))}
-    # ONNX Runtime's fused softmax only approximates what the model says.
-    check(qcc, quantize(model, tmp_path, feed, form), tmp_path, feed, 40, fuses=False)
+    # ONNX Runtime's fused softmax only approximates what the model says. But without its
+    # optimizer, its integer operators saturate on a CPU that lacks VNNI.
+    check(qcc, quantize(model, tmp_path, feed, form), tmp_path, feed, 40, fuses=form == OPERATORS)
 
 
 def test_weights_that_do_not_fit_are_rounded_again_with_a_warning(qcc, tmp_path):

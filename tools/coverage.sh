@@ -15,9 +15,9 @@ tools/setup.sh python test
 install_python test coverage
 
 heading "Building"
+rm -rf "$counted"
 configure "$counted" -DQCC_TESTS=ON -DQCC_COVERAGE=ON
 compile "$counted"
-find "$counted" -name '*.gcda' -delete
 # The tests link bundles as users do, without --coverage, so the runtime brings the counters' code.
 (cd "$counted/lib" && ar -M) <<END
 open libqcc-runtime.a
@@ -28,8 +28,9 @@ END
 heading "Tests"
 status=0
 (cd "$counted" && ctest -j "$(nproc)" --output-on-failure -E cuda) || status=1
+# The counters' code does not survive a failed allocation, and the Arm build has no counters.
 QCC_BUILD=$counted python -m pytest -q -n "$(nproc)" --maxprocesses 4 --dist loadfile \
-    --ignore tests/cuda --ignore tests/quantize/test_arm.py || status=1
+    -k 'not (cuda or gpu or failed_allocation or test_arm)' || status=1
 
 heading "Lines that ran"
 gcovr --root . "$counted" --exclude 'tests/|runtime/cuda/' --exclude "$build/" -j "$(nproc)" \

@@ -28,9 +28,9 @@ def arm_runtime():
     if missing := [tool for tool in (COMPILER, EMULATOR) if not shutil.which(tool)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {missing[0]}: tools/setup.sh")
     folder, toolchain = BUILD / "aarch64", ROOT / "runtime" / "aarch64.cmake"
-    strict = "-DCMAKE_C_FLAGS=-Wall -Wextra -Wno-missing-field-initializers -Werror"
+    flags = "-DCMAKE_C_FLAGS=-Wall -Wextra -Wno-missing-field-initializers -Werror -DQCC_FEW_COPIES"
     call(
-        "cmake", "-S", ROOT / "runtime", "-B", folder, f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", strict
+        "cmake", "-S", ROOT / "runtime", "-B", folder, f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", flags
     )
     call("cmake", "--build", folder, "--parallel", os.cpu_count())
     return folder

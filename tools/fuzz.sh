@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Fuzzes the readers with libFuzzer, ASan and UBSan, one after another, and prints the counts.
 # Usage: tools/fuzz.sh [SECONDS] [READER...]     default: 600 seconds for each reader
+# With 0 seconds, it only replays the inputs that earlier runs have kept.
 set -euo pipefail
 # shellcheck source=tools/steps.sh
 source "$(dirname "$0")/steps.sh"
 
 readers=(onnx paddle pir graphdef pbtxt qir rules npy npz images statistics weights)
 seconds=600
-if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
+if [[ ${1:-} =~ ^(0|[1-9][0-9]*)$ ]]; then
     seconds=$1
     shift
 fi
@@ -48,6 +49,8 @@ count() {
 }
 
 heading "Fuzzing each for $seconds seconds"
+length=-max_total_time=$seconds
+((seconds)) || length=-runs=0
 row='%-11s %9s %7s %7s  %s\n'
 status=0
 # shellcheck disable=SC2059
@@ -57,7 +60,7 @@ for reader in "${readers[@]}"; do
     cp "$root"/tests/fuzz/*.qir .
     result="no finding"
     if ! QCC_FUZZ_READER=$reader UBSAN_OPTIONS=print_stacktrace=1 "$fuzz/bin/fuzz" corpus \
-        -max_total_time="$seconds" -timeout=60 -rss_limit_mb=3072 -malloc_limit_mb=2100 \
+        "$length" -timeout=60 -rss_limit_mb=3072 -malloc_limit_mb=2100 \
         -print_final_stats=1 &>log; then
         result="FAILED: see $PWD/log"
         status=1

@@ -3,6 +3,7 @@
 #include "codegen/schedule.h"
 #include "compiler/compile.h"
 #include "compiler/statistics/file.h"
+#include "grammar/qir.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,12 +36,18 @@ static void put_file(const char *path, Bytes bytes) {
             "cannot write the input");
 }
 
+static bool blames_a_pass(const char *message) {
+    char stage[16];
+    return sscanf(message, "invalid graph after %15[^:]", stage) == 1 &&
+           strcmp(stage, "reading") != 0;
+}
+
 /* Bad input may be refused, but not without a word, and no pass may break the graph. */
 static bool judge(const Trial *t, bool accepted) {
     require(accepted || t->diag.errors, "a refusal gave no reason");
-    require(!strstr(t->diag.last_error, "invalid graph after") ||
-                strstr(t->diag.last_error, "invalid graph after reading"),
-            t->diag.last_error);
+    /* Only the start counts, after the file's name: the rest may quote the input. */
+    const char *error = t->diag.last_error, *colon = strstr(error, ": ");
+    require(!blames_a_pass(error) && !(colon && blames_a_pass(colon + 2)), error);
     return accepted;
 }
 
@@ -75,12 +82,21 @@ static bool is_quick(Arena *arena, const Graph *g) {
     return steps <= MOST_STEPS;
 }
 
+static void check_round_trip(Trial *t, const Graph *g) {
+    const char *text = graph_text(t->arena, g);
+    const Graph *again = qir_parse(t->arena, text, NULL, &t->diag);
+    require(again, t->diag.last_error);
+    require(strcmp(text, graph_text(t->arena, again)) == 0, "the graph reads back as another");
+}
+
 static void try_model(Trial *t) {
     CompileOptions options = {.model = t->path};
     const Graph *g = compile_graph(t->arena, &options, NULL, &t->diag);
     if (!judge(t, g))
         return;
     options.float_only = !is_quick(t->arena, g);
+    if (!options.float_only)
+        check_round_trip(t, g);
     options.calibration = options.float_only ? (DataOptions){0} : random_samples;
     compile(t, options);
 }

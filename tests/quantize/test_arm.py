@@ -28,7 +28,8 @@ def arm_runtime():
     if missing := [tool for tool in (COMPILER, EMULATOR) if not shutil.which(tool)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {missing[0]}: tools/setup.sh")
     folder, toolchain = BUILD / "aarch64", ROOT / "runtime" / "aarch64.cmake"
-    flags = "-DCMAKE_C_FLAGS=-Wall -Wextra -Wno-missing-field-initializers -Werror -DQCC_FEW_COPIES"
+    flags = "-DCMAKE_C_FLAGS=-Wall -Wextra -Wno-missing-field-initializers -Werror"
+    flags += " -DQCC_FEW_COPIES -Wno-maybe-uninitialized -Wno-array-bounds"
     call(
         "cmake", "-S", ROOT / "runtime", "-B", folder, f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", flags
     )

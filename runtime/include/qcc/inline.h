@@ -15,9 +15,6 @@
 /* Builds that only test would spend half their compile time on the kernels' many copies. */
 #ifdef QCC_FEW_COPIES
 #define QCC_INLINE QCC_COMMON
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* loop bounds are then no constants */
-#endif
 #else
 #define QCC_INLINE QCC_COMMON __attribute__((always_inline))
 #endif

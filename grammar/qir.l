@@ -10,7 +10,10 @@
 }
 
 %{
-#define YY_USER_ACTION *yylloc = syntax_advance(yyextra, yytext, yyleng);
+#define YY_USER_ACTION \
+    *yylloc = syntax_advance(yyextra, yytext, yyleng); \
+    if (yyextra->failed) \
+        return INVALID;
 #define LEAF(kind, text) (yylval->expr = expr_leaf(yyextra, kind, *yylloc, text))
 #define TOKEN(kind, token) return LEAF(kind, arena_strdup(yyextra->arena, yytext)), token
 %}
@@ -26,7 +29,10 @@ DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?
 
 [ \t\r]+|{COMMENT} ;
 <INSIDE>\n ;
-\n return END_OF_LINE;
+\n {
+    yyextra->terms = 0;
+    return END_OF_LINE;
+}
 
 <INITIAL>{
 qir return QIR;

@@ -9,7 +9,10 @@
 }
 
 %{
-#define YY_USER_ACTION *yylloc = syntax_advance(yyextra, yytext, yyleng);
+#define YY_USER_ACTION \
+    *yylloc = syntax_advance(yyextra, yytext, yyleng); \
+    if (yyextra->failed) \
+        return INVALID;
 #define LEAF(kind, text) (yylval->expr = expr_leaf(yyextra, kind, *yylloc, text))
 #define TOKEN(kind, token) return LEAF(kind, arena_strdup(yyextra->arena, yytext)), token
 %}

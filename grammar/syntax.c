@@ -117,6 +117,12 @@ Expr *expr_create(Syntax *s, ExprKind kind, Location at, const char *text, Exprs
             e->depth = items.items[i]->depth + 1;
     if (e->depth > MAX_DEPTH)
         syntax_error(s, at, "this expression is nested too deeply");
+    if (++s->terms > MAX_PARSED)
+        syntax_error(
+            s, at,
+            "more than %d names, numbers and operators; use a side file for large tensors, "
+            "or several files for rules",
+            MAX_PARSED);
     return e;
 }
 

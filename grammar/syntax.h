@@ -15,6 +15,7 @@ typedef struct {
     const char *file;
     Location next; /* of the scanner */
     int open_brackets;
+    int terms; /* since the scanner last reset it */
     bool failed;
 } Syntax;
 
@@ -59,7 +60,7 @@ struct Expr {
     int depth;
 };
 
-/* These fail `s` if the tree gets too deep to walk, but still return it. */
+/* These fail `s` if the tree gets too deep or too large, but still return it. */
 Expr *expr_create(Syntax *s, ExprKind kind, Location at, const char *text, Exprs items);
 /* With a NULL `b` it has one argument. Negating a number gives a number. */
 Expr *expr_operator(Syntax *s, Location at, const char *sign, Expr *a, Expr *b);

@@ -8,6 +8,7 @@ enum {
     MAX_FILE_BYTES = INT32_MAX - 16, /* of a graph or a text, as protobuf and flex have it */
     MAX_NODES = 1 << 19,             /* and entries in any other list of a graph's file */
     MAX_PORTS = 1 << 14,
+    MAX_PARSED = 1 << 20, /* in a line of .qir, or in a file of rules */
     MAX_MESSAGES = 1 << 22,
     MAX_FIELDS = 1 << 24,
 };

@@ -1,6 +1,7 @@
 #include "ir/print.h"
 
 #include "ir/describe.h"
+#include "ir/limits.h"
 #include "ir/map.h"
 #include "ir/spelling.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     bool abridged;  /* long arrays are left out */
     SideFile *side; /* or go here */
     bool uses_side, failed;
+    int64_t longest_inline;
     Strings lines;
     const int *labels; /* by value id */
     Map quant_names;   /* by content */
@@ -32,8 +34,11 @@ static bool is_inline(const Printer *p, const Tensor *t) {
 }
 
 static const char *data_text(Printer *p, const Tensor *t) {
-    if (is_inline(p, t))
+    if (is_inline(p, t)) {
+        if (tensor_elements(t) > p->longest_inline)
+            p->longest_inline = tensor_elements(t);
         return elements_text(p->arena, t);
+    }
     if (p->abridged)
         return "...";
     SidePlace place = {0};
@@ -193,6 +198,12 @@ static bool write_qir(Printer *p, const Graph *g, const char *path) {
     if (owns_side)
         p->side = side_file_create(p->arena, TEXT(p, "%s.data", path));
     fputs(print_graph(p, g), file.stream);
+    /* Minus signs count towards the limit too, and a line may hold several arrays. */
+    if (p->longest_inline > MAX_PARSED / 4)
+        diag_warning(p->diag,
+                     "%s: an array of %" PRId64 " elements may make a line too long to read back; "
+                     "write to a regular file, which gets a side file",
+                     path, p->longest_inline);
     /* The earlier text needs its side file until the new one is safely on the disk. */
     if (!p->failed && (fflush(file.stream) != 0 || ferror(file.stream)))
         p->failed = !diag_file_error(p->diag, path, "cannot write: %s", strerror(errno));

@@ -58,6 +58,10 @@ def long_dimensions():
     return f"qir 1\n%d = dims {{shape = [3000], values = [{values}]}}\n".encode()
 
 
+def long_line(term, between=","):
+    return f"qir 1\n%d = dims {{values = [{between.join([term] * 5_000_000)}]}}\n".encode()
+
+
 def fills(count):
     lines = [f"%c{i} = const {{value = f32[8000000] [1]}}\n" for i in range(count)]
     return "".join(["qir 1\n", *lines]).encode()
@@ -77,6 +81,9 @@ FILES = {
     "json_fields": (lambda: b'{"base_code":[' + b"0," * 17_000_000, "16777216 fields"),
     "qir_lines": (lambda: b"qir 1\n" + b"\n" * 3_000_000, "2097152 lines"),
     "qir_depth": (lambda: b"qir 1\n%x = input : f32[" + b"(" * 100_000, "nested too deeply"),
+    "qir_list": (lambda: long_line("1"), "1048576 names, numbers"),
+    "qir_operators": (lambda: long_line("-n"), "1048576 names, numbers"),
+    "qir_sum": (lambda: long_line("n", "+"), "nested too deeply"),
     "qir_dimensions": (long_dimensions, "expands to more than"),
     "qir_fills": (lambda: fills(100), "too large to be filled"),
 }
@@ -95,6 +102,28 @@ def test_a_long_graph_may_repeat_its_dimensions(qcc, tmp_path):
     lines = "".join(f"%{i + 1} = neg %{i} : i64{shape}\n" for i in range(30_000))
     (tmp_path / "m.qir").write_text(f"{start}{lines}output %30000\n")
     assert "30000" in lean(qcc, "info", tmp_path / "m.qir", status=0)
+
+
+def test_rules_beyond_the_limit_of_terms(qcc, tmp_path):
+    (tmp_path / "m.qir").write_text(QIR)
+    (tmp_path / "my.rules").write_text(f"rule r: (relu {'x ' * 5_000_000}) => x\n")
+    options = ("--passes", "simplify", "--rules", tmp_path / "my.rules")
+    assert "1048576 names, numbers" in lean(qcc, "opt", tmp_path / "m.qir", *options, status=1)
+
+
+def test_the_limit_of_terms_is_for_each_line(qcc, tmp_path):
+    constant = f"const {{value = i32[600000] [{'1,' * 599_999}1]}}"
+    (tmp_path / "m.qir").write_text(f"qir 1\n%a = {constant}\n%b = {constant}\noutput %b\n")
+    assert "600000" in lean(qcc, "info", tmp_path / "m.qir", status=0)
+
+
+def test_only_a_file_keeps_an_array_too_long_for_a_line(qcc, tmp_path):
+    weights = {"w": np.arange(1_100_000, dtype=np.float32)}
+    model = write_model(tmp_path, "(float[1100000] x) => (y) { y = Add(x, w) }", **weights)
+    piped = qcc("opt", model, "-o", "/dev/stdout")
+    assert "1100000 elements may make a line too long" in piped.stderr
+    assert "too long" not in qcc("opt", model, "-o", tmp_path / "m.qir").stderr
+    assert "1100000" in qcc("info", tmp_path / "m.qir").stdout
 
 
 def test_a_graph_of_three_gigabytes_is_not_read(qcc, tmp_path):

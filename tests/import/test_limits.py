@@ -120,7 +120,8 @@ def test_the_limit_of_terms_is_for_each_line(qcc, tmp_path):
 def test_only_a_file_keeps_an_array_too_long_for_a_line(qcc, tmp_path):
     weights = {"w": np.arange(1_100_000, dtype=np.float32)}
     model = write_model(tmp_path, "(float[1100000] x) => (y) { y = Add(x, w) }", **weights)
-    piped = qcc("opt", model, "-o", "/dev/stdout")
+    (tmp_path / "piped.qir").symlink_to("/dev/stdout")
+    piped = qcc("opt", model, "-o", tmp_path / "piped.qir")
     assert "1100000 elements may make a line too long" in piped.stderr
     assert "too long" not in qcc("opt", model, "-o", tmp_path / "m.qir").stderr
     assert "1100000" in qcc("info", tmp_path / "m.qir").stdout

@@ -66,17 +66,17 @@ def with_7_bit_weights(path):
     return copy
 
 
-def check_in_openvino(path, feed, layers, expected, stated):
+def check_in_openvino(path, feed, layers, expected, least, most=np.inf):
     actual, precisions = run_in_openvino(path, feed)
     assert len(precisions) == layers and set(precisions) <= {"u8", "i8"}, precisions
     flags = Path("/proc/cpuinfo").read_text()
     if "avx2" not in flags or "vnni" in flags:
-        assert sqnr_db(expected, actual) == pytest.approx(stated, abs=2)
+        assert least < sqnr_db(expected, actual) < most
         return
     # Here its sums saturate on 8-bit weights, and no option stops that.
     narrow = with_7_bit_weights(path)
     (reference, _), (actual, _) = run_in_onnxruntime(narrow, feed), run_in_openvino(narrow, feed)
-    assert sqnr_db(reference, actual) > stated - 2
+    assert sqnr_db(reference, actual) > least
 
 
 def stated_db(done):
@@ -112,7 +112,7 @@ def test_int8_kernels_run_it(qcc, tmp_path, build, make_feed, products, layers):
     assert sum(operators[op] for op in INT8_PRODUCTS) == products, operators
     assert not FLOAT_PRODUCTS & set(operators)
     assert stated > 25 and sqnr_db(expected, actual) == pytest.approx(stated, abs=2)
-    check_in_openvino(path, feed, layers, expected, stated)
+    check_in_openvino(path, feed, layers, expected, stated - 2, stated + 2)
 
 
 @pytest.mark.parametrize("build, make_feed, products, layers", NETWORKS)
@@ -131,7 +131,7 @@ def test_symmetric_is_what_tensorrt_asks_for(qcc, tmp_path, build, make_feed, pr
     expected, (stated, _) = onnxruntime_outputs(model, feed)["y"], stated_db(done)
     actual, _ = run_in_onnxruntime(path, feed)
     assert stated > 25 and sqnr_db(expected, actual) == pytest.approx(stated, abs=2)
-    check_in_openvino(path, feed, layers, expected, stated)
+    check_in_openvino(path, feed, layers, expected, stated - 2, stated + 2)
 
 
 @pytest.mark.parametrize("clamp", [("Relu",), ("Clip", 0, 6), ("HardSwish",)])
@@ -214,6 +214,4 @@ def test_resnet18(qcc, exported, shared, tmp_path, options):
     actual, operators = run_in_onnxruntime(path, unseen)
     assert options or (operators["QLinearConv"], operators["QGemm"]) == (20, 1)
     assert sqnr_db(expected, actual) > 28
-    actual, precisions = run_in_openvino(path, unseen)
-    assert len(precisions) == 21 and set(precisions) <= {"u8", "i8"}
-    assert sqnr_db(expected, actual) > 28
+    check_in_openvino(path, unseen, 21, expected, 28)
